@@ -1,0 +1,1 @@
+"""From files, presets and keywords to validated jobs."""

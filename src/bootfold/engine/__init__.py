@@ -1,0 +1,1 @@
+"""Runs a job: assesses models, replicates statistics or simulates."""

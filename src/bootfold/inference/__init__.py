@@ -1,0 +1,1 @@
+"""Costs, intervals and comparisons."""

@@ -1,0 +1,1 @@
+"""R formulas and expressions, parsed and evaluated without Python's own evaluator."""

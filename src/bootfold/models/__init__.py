@@ -1,0 +1,1 @@
+"""Learners, one family a file, each with its exact shortcuts."""

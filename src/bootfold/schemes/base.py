@@ -1,0 +1,46 @@
+"""What every resampling scheme is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from bootfold.core.columns import Column, Factor, as_factor
+from bootfold.core.component import Component, Group
+from bootfold.schemes.plans import Plan
+from bootfold.schemes.streams import Streams
+
+
+@dataclass(frozen=True)
+class Population:
+    """All that a scheme may know of the rows, so that jobs on the same rows and seed are paired."""
+
+    name: str
+    n: int
+    labels: Mapping[str, Column]  # the columns in `Scheme.columns`
+    streams: Streams
+
+    def factor(self, column: str | None) -> Factor | None:
+        return None if column is None else as_factor(self.labels[column])
+
+
+class Scheme(Component):
+    kind: str
+
+    assesses: ClassVar[bool] = True  # can estimate a cost
+    replicates: ClassVar[bool] = False  # can resample a statistic
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that stratify, group or order the rows."""
+        return tuple(name for option in ("strata", "groups", "order") if (name := getattr(self, option, None)))
+
+    def plan(self, population: Population) -> Plan:
+        """The splits that estimate a cost. Options are checked when built, and the data's limits here."""
+        raise NotImplementedError
+
+    def phrase(self) -> str:
+        """The scheme as a sentence names it: '10-fold cross-validation, stratified by sex'."""
+        raise NotImplementedError
+
+
+SCHEMES = Group("resampling", Scheme, "bootfold.schemes")
