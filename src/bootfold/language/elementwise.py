@@ -1,0 +1,227 @@
+"""Operators and functions that work value by value. A missing value is NaN, and spreads as R's NA does."""
+
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from bootfold.core.columns import Factor, as_factor, number_text
+from bootfold.core.errors import BootfoldError, suggestion
+
+# A number or an array of them, a Factor, a text, or the tuple that `c()` makes.
+Value: TypeAlias = Any
+
+
+class Unsuitable(Exception):
+    """An argument of the wrong kind. The evaluator adds where it stands."""
+
+
+def numbers(value: Value) -> Value:
+    if isinstance(value, Factor | str):
+        raise Unsuitable("it needs numbers, but is given text")
+    if isinstance(value, tuple):
+        raise Unsuitable("c(...) belongs after %in%, or in an option such as knots")
+    return np.asarray(value, np.float64)[()]
+
+
+def _missing(value: Value) -> Value:
+    if isinstance(value, Factor):
+        return value.codes < 0
+    return np.isnan(value) if np.asarray(value).dtype.kind == "f" else np.False_
+
+
+def _unless_missing(result: Value, missing: Value) -> Value:
+    return np.where(missing, np.nan, result)[()] if np.any(missing) else result
+
+
+def _numeric(function: Callable[..., Value]) -> Callable[..., Value]:
+    return lambda x: function(numbers(x))
+
+
+def _binary(function: Callable[..., Value]) -> Callable[..., Value]:
+    return lambda x, y: function(numbers(x), numbers(y))
+
+
+def _folded(function: Callable[..., Value]) -> Callable[..., Value]:
+    return lambda x, *more: reduce(function, map(numbers, (x, *more)))
+
+
+def _special(name: str) -> Callable[..., Value]:
+    def function(x: Value) -> Value:
+        from scipy import special
+
+        return getattr(special, name)(numbers(x))
+
+    return function
+
+
+def _ordered(compare: Callable[..., Value]) -> Callable[..., Value]:
+    return lambda x, y: _unless_missing(compare(numbers(x), numbers(y)), _missing(x) | _missing(y))
+
+
+def _level(factor: Factor, value: Value) -> int:
+    """Where a constant stands among the levels. One that is none of them is a typing mistake, not a false test."""
+    if isinstance(value, bool | np.bool_):
+        value = str(value).upper()
+    text = value if isinstance(value, str) else number_text(value)
+    if text not in factor.levels:
+        raise BootfoldError(
+            f"{text!r} is not a level of the column it is compared with. {suggestion(text, factor.levels)}"
+        )
+    return factor.levels.index(text)
+
+
+def _equal(x: Value, y: Value) -> Value:
+    if isinstance(y, Factor) and not isinstance(x, Factor):
+        x, y = y, x
+    if isinstance(x, Factor) and isinstance(y, Factor):
+        same = x.texts() == y.texts()
+    elif isinstance(x, Factor) and not isinstance(y, tuple) and np.ndim(y) == 0:
+        same = x.codes == _level(x, y)
+    elif isinstance(x, str) and isinstance(y, str):
+        same = np.bool_(x == y)
+    else:
+        same = _comparable(x) == _comparable(y)
+    return _unless_missing(same, _missing(x) | _missing(y))
+
+
+def _comparable(value: Value) -> Value:
+    """R compares "4" with 4 and "TRUE" with TRUE as equal."""
+    if not isinstance(value, str):
+        return numbers(value)
+    try:
+        return np.float64({"TRUE": "1", "FALSE": "0"}.get(value.upper(), value))
+    except ValueError:
+        raise Unsuitable(f"it compares numbers with the text {value!r}") from None
+
+
+def _not(x: Value) -> Value:
+    return _unless_missing(numbers(x) == 0, _missing(x))
+
+
+def _and(x: Value, y: Value) -> Value:
+    neither_false = (numbers(x) != 0) & (numbers(y) != 0)
+    return _unless_missing(neither_false, neither_false & (_missing(x) | _missing(y)))
+
+
+def _among(x: Value, choices: Value) -> Value:
+    options = choices if isinstance(choices, tuple) else (choices,)
+    if any(isinstance(option, Factor) or np.ndim(option) for option in options):
+        raise Unsuitable("its right side must be constants, as in c(4, 6)")
+    if isinstance(x, Factor):
+        return np.isin(x.codes, [_level(x, option) for option in options])
+    return np.isin(_comparable(x), [_comparable(option) for option in options])[()]
+
+
+def _ifelse(test: Value, yes: Value, no: Value) -> Value:
+    chosen = numbers(test) != 0
+    if not isinstance(yes, str | Factor) and not isinstance(no, str | Factor):
+        return _unless_missing(np.where(chosen, numbers(yes), numbers(no))[()], _missing(test))
+    if not isinstance(yes, str | Factor) or not isinstance(no, str | Factor) or not np.ndim(chosen):
+        raise Unsuitable("it must choose, row by row, between two numbers or between two texts")
+    branches = [Factor(np.zeros(1, np.intp), (side,)) if isinstance(side, str) else side for side in (yes, no)]
+    levels = sorted({*branches[0].levels, *branches[1].levels}, key=lambda level: (level.casefold(), level.swapcase()))
+    codes = [np.array([*map(levels.index, side.levels), -1])[side.codes] for side in branches]
+    return Factor(np.where(_missing(test), -1, np.where(chosen, *codes)), tuple(levels))
+
+
+def _factor(x: Value, levels: Value = None) -> Factor:
+    if not isinstance(x, Factor | np.ndarray):
+        raise Unsuitable("it needs a column")
+    factor = x if isinstance(x, Factor) else as_factor(x)
+    if levels is None:
+        return factor
+    order = list(dict.fromkeys(_level(factor, level) for level in (levels if isinstance(levels, tuple) else [levels])))
+    return _reordered(factor, order)
+
+
+def _relevel(x: Value, ref: Value) -> Factor:
+    factor = _factor(x)
+    return _reordered(factor, list(dict.fromkeys([_level(factor, ref), *range(len(factor.levels))])))
+
+
+def _reordered(factor: Factor, order: list[int]) -> Factor:
+    positions = np.full(len(factor.levels) + 1, -1)
+    positions[order] = range(len(order))
+    return Factor(positions[factor.codes], tuple(factor.levels[level] for level in order))
+
+
+def _as_numeric(x: Value) -> Value:
+    return _unless_missing(x.codes + 1.0, _missing(x)) if isinstance(x, Factor) else numbers(x)
+
+
+def _log(x: Value, base: Value = None) -> Value:
+    return np.log(numbers(x)) if base is None else np.log(numbers(x)) / np.log(numbers(base))
+
+
+def _round(x: Value, digits: Value = 0) -> Value:
+    if np.ndim(numbers(digits)) or not abs(digits) <= 300:
+        raise Unsuitable("digits must be one number from -300 to 300")
+    return np.round(numbers(x), int(digits))
+
+
+def _range(first: Value, last: Value) -> tuple[float, ...]:
+    if np.ndim(numbers(first) + numbers(last)) or not abs(last - first) <= 10_000:
+        raise Unsuitable("a range runs between two numbers that are at most 10,000 apart")
+    return tuple(first + np.sign(last - first) * np.arange(int(abs(last - first)) + 1))
+
+
+def _combined(*values: Value) -> tuple[Value, ...]:
+    parts = tuple(part for value in values for part in (value if isinstance(value, tuple) else (value,)))
+    if any(isinstance(part, Factor) or np.ndim(part) for part in parts):
+        raise Unsuitable("it takes constants, not columns")
+    return parts
+
+
+def _identity(x: Value) -> Value:
+    return x
+
+
+ELEMENTWISE: dict[str, Callable[..., Value]] = {
+    "+": _folded(operator.add),
+    "-": _numeric(operator.neg),
+    "*": _binary(operator.mul),
+    "/": _binary(operator.truediv),
+    "^": _binary(operator.pow),
+    "%%": _binary(operator.mod),
+    "%/%": _binary(operator.floordiv),
+    "<": _ordered(operator.lt),
+    "<=": _ordered(operator.le),
+    ">": _ordered(operator.gt),
+    ">=": _ordered(operator.ge),
+    "==": _equal,
+    "!=": lambda x, y: _not(_equal(x, y)),
+    "!": _not,
+    "&": _and,
+    "|": lambda x, y: _not(_and(_not(x), _not(y))),
+    "%in%": _among,
+    ":": _range,
+    "c": _combined,
+    "I": _identity,
+    "ifelse": _ifelse,
+    "is.na": lambda x: _missing(x) | np.zeros(len(x) if isinstance(x, Factor) else np.shape(x), bool),
+    "factor": _factor,
+    "as.factor": partial(_factor, levels=None),
+    "relevel": _relevel,
+    "as.numeric": _as_numeric,
+    "log": _log,
+    "round": _round,
+    "pmin": _folded(np.minimum),
+    "pmax": _folded(np.maximum),
+    "ceiling": _numeric(np.ceil),
+    **{
+        name: _numeric(getattr(np, name))
+        for name in (
+            *("abs", "sign", "sqrt", "exp", "expm1", "log2", "log10", "log1p", "floor", "trunc"),
+            *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+        )
+    },
+    **{name: _special(name) for name in ("logit", "expit", "gamma")},
+    "qlogis": _special("logit"),
+    "plogis": _special("expit"),
+    "pnorm": _special("ndtr"),
+    "qnorm": _special("ndtri"),
+    "lgamma": _special("gammaln"),
+}

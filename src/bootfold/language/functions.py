@@ -1,0 +1,70 @@
+"""A user's own Python functions, which formulas and expressions may call."""
+
+import hashlib
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from importlib.util import decode_source
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from bootfold.core.errors import BootfoldError
+
+
+class Functions(Mapping[str, Callable[..., Any]]):
+    """Functions by name. Those of a file travel to workers as its text, so workers need not see the file."""
+
+    def __init__(
+        self, given: Mapping[str, Callable[..., Any]] | None = None, file: str = "", source: bytes = b""
+    ) -> None:
+        self._given, self._file, self._source = dict(given or {}), file, source
+
+    @property
+    def digest(self) -> str:
+        if not self._given:
+            return hashlib.sha256(self._source).hexdigest() if self._file else ""
+        import cloudpickle
+
+        return hashlib.sha256(cloudpickle.dumps(self._given)).hexdigest()
+
+    @cached_property
+    def _by_name(self) -> Mapping[str, Callable[..., Any]]:
+        if not self._file:
+            return self._given
+        module = ModuleType(f"bootfold_functions_{self.digest[:12]}")
+        module.__file__ = self._file
+        sys.modules[module.__name__] = module  # dataclasses look their module up
+        try:
+            exec(compile(decode_source(self._source), self._file, "exec"), vars(module))
+        except Exception as error:
+            raise BootfoldError(f"functions: {self._file} can't be run. {self.failure(error)}") from error
+        return {name: value for name, value in vars(module).items() if callable(value) and not name.startswith("_")}
+
+    def failure(self, error: Exception) -> str:
+        """What went wrong in a user's code, and on which line of the file."""
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self._file]
+        return f"{type(error).__name__}: {error}" + (f" (line {lines[-1]})" if lines else "")
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Functions, (self._given, self._file, self._source)
+
+
+def load_functions(choice: str | Path | Mapping[str, Callable[..., Any]] | None) -> Functions:
+    """Read the value of the `functions` key. A file is not run until a function is looked up."""
+    if choice is None or isinstance(choice, Mapping):
+        return Functions(choice)
+    try:
+        return Functions(file=str(choice), source=Path(choice).read_bytes())
+    except OSError as error:
+        raise BootfoldError(f"functions is {str(choice)!r}, which can't be read: {error.strerror}.") from None
