@@ -1,0 +1,48 @@
+"""Numbers and intervals as people read them."""
+
+import math
+
+from bootfold.core.records import Quantity
+
+R_DIGITS = 7  # what R prints, so that results can be compared by eye
+BRIEF_DIGITS = 4
+
+
+def number(value: float | None, digits: int = BRIEF_DIGITS, spread: float | None = None) -> str:
+    """`value` to `digits` significant digits, or to as many more as show a change the size of `spread`."""
+    if value is None:
+        return ""
+    if not math.isfinite(value):
+        return "undefined" if math.isnan(value) else "Inf" if value > 0 else "-Inf"
+    if value == 0:
+        return "0"
+    size = math.floor(math.log10(abs(value)))
+    if spread and 1e-13 * abs(value) < spread < math.inf:
+        digits = max(digits, size - math.floor(math.log10(spread)) + 2)
+    if size < -5 or size >= max(digits, 9):
+        return f"{value:.{digits - 1}e}"
+    return f"{value:.{max(digits - 1 - size, 0)}f}"
+
+
+def count(value: float | None) -> str:
+    return f"{value:,.0f}" if value is not None and math.isfinite(value) else number(value)
+
+
+def p_value(value: float | None) -> str:
+    return "<0.0001" if value is not None and value < 1e-4 else number(value)
+
+
+def interval(low: float | None, high: float | None, digits: int = BRIEF_DIGITS) -> str:
+    if low is None or high is None:
+        return ""
+    if math.isnan(low) and math.isnan(high):
+        return "undefined"
+    return f"[{number(low, digits, high - low)}, {number(high, digits, high - low)}]"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.10g}%"
+
+
+def interval_heading(quantity: Quantity) -> str:
+    return f"{percent(quantity.level)} " + ("interval" if quantity.side == "both" else f"{quantity.side} bound")

@@ -1,0 +1,151 @@
+"""Several jobs seen together. Runs are ranked against each other only if they are comparable."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import pandas as pd
+
+from bootfold.core.errors import counted
+from bootfold.core.records import CandidateRecord, JobRecord, Quantity
+from bootfold.reporting.frames import frame_of, row_of
+from bootfold.reporting.labels import Values, distinguishing, job_values, label_of, shared_values
+from bootfold.reporting.seeds import SeedStudy, seed_studies
+
+Place: TypeAlias = tuple[int, int]  # of a job among the jobs, and of a candidate in that job
+
+
+class Failure(NamedTuple):
+    label: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Group:
+    """Candidates that were scored on the same rows and splits, by the same cost."""
+
+    values: Values  # what tells it from the other groups
+    candidates: tuple[CandidateRecord, ...]
+    places: tuple[Place, ...]
+    finding: str
+
+    @property
+    def label(self) -> str:
+        return label_of(self.values)
+
+    @property
+    def quantity(self) -> Quantity:
+        return self.candidates[0].quantities[0]
+
+    @property
+    def order(self) -> list[int]:
+        """Positions from the best to the worst. Without ranks, as declared."""
+        return sorted(range(len(self.candidates)), key=lambda at: rank_of(self.candidates[at]))
+
+    @property
+    def best(self) -> CandidateRecord:
+        return min(self.candidates, key=rank_of)
+
+
+def rank_of(candidate: CandidateRecord) -> float:
+    rank = candidate.metrics.get("rank", math.inf)
+    return math.inf if math.isnan(rank) else rank
+
+
+class Overview:
+    def __init__(self, jobs: Sequence[JobRecord]) -> None:
+        self.jobs = tuple(jobs)
+
+    @cached_property
+    def groups(self) -> tuple[Group, ...]:
+        comparable: dict[Hashable, list[int]] = {}
+        for at, job in enumerate(self.jobs):
+            comparable.setdefault(_question(job) or at, []).append(at)
+        members = [part for some in comparable.values() for part in self._apart_by_seed(some)]
+        told = distinguishing([shared_values([self._values[at] for at in some]) for some in members])
+        return tuple(self._group(values, some) for values, some in zip(told, members, strict=True))
+
+    @cached_property
+    def studies(self) -> list[SeedStudy]:
+        return seed_studies([(group.values, group.candidates) for group in self.groups])
+
+    @property
+    def finding(self) -> str:
+        if not self.groups:
+            return "No job finished."
+        if len(self.groups) == 1:
+            return self.groups[0].finding
+        if 0 < len(self.studies) <= 3 and sum(len(study.seeds) for study in self.studies) == len(self.groups):
+            return " ".join(study.finding for study in self.studies)
+        if len(self.groups) <= 3:
+            return " ".join(f"With {group.label}: {group.finding}" for group in self.groups)
+        winners = {group.best.label for group in self.groups}
+        if len(winners) == 1 and all(len(group.candidates) > 1 and rank_of(group.best) == 1 for group in self.groups):
+            return f"{winners.pop()} ranked first in all {len(self.groups):,} comparisons."
+        return (
+            f"The {counted(len(self.jobs), 'job')} give {len(self.groups):,} results that differ in their rows, "
+            "splits or what they measure, so none is ranked against another."
+        )
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each candidate, in declared order. `rank` counts within a `group`."""
+        rows = {}
+        for group in self.groups:
+            first = {"group": group.label} if len(self.groups) > 1 else {}
+            for place, candidate in zip(group.places, group.candidates, strict=True):
+                swept = {key: value for key, value in group.values.items() if key not in candidate.metrics}
+                rows[place] = row_of(replace(candidate, varied={**swept, **candidate.varied}), **first)
+        return frame_of([rows[place] for place in sorted(rows)])
+
+    def leaders(self, most: int) -> list[Place]:
+        """Every group's best, then every group's second, and so on."""
+        steps = [(step, group.places[at]) for group in self.groups for step, at in enumerate(group.order)]
+        return [place for _, place in sorted(steps)[:most]]
+
+    @cached_property
+    def _values(self) -> list[Values]:
+        return [job_values(job) for job in self.jobs]
+
+    def _apart_by_seed(self, members: list[int]) -> list[list[int]]:
+        """LOOCV splits alike under every seed, but a candidate should not compete with itself."""
+        by_seed: dict[Hashable, list[int]] = {}
+        for at in members:
+            by_seed.setdefault(self._values[at].get("seed"), []).append(at)
+        if len(by_seed) == 1:
+            return [members]
+        seedless = distinguishing([{**self._values[at], "seed": None} for at in members])
+        return [members] if len(set(map(label_of, seedless))) == len(members) else list(by_seed.values())
+
+    def _group(self, values: Values, members: list[int]) -> Group:
+        entries: dict[str, tuple[Place, CandidateRecord]] = {}  # by label, so a rerun replaces the earlier run
+        for at, told in zip(members, distinguishing([self._values[at] for at in members]), strict=True):
+            for position, candidate in enumerate(self.jobs[at].candidates):
+                own = candidate.label if candidate.varied or not told else ""
+                label = ", ".join(filter(None, [label_of(told), own]))
+                entries[label] = (at, position), replace(candidate, label=label, varied={**told, **candidate.varied})
+        places, candidates = zip(*entries.values(), strict=True)
+        finding = self.jobs[members[0]].finding
+        if len(members) > 1 or not finding:
+            candidates, finding = _ranked_afresh(candidates)
+        return Group(values, candidates, places, finding)
+
+
+def _question(job: JobRecord) -> Hashable | None:
+    """Equal for jobs that can be ranked together. None for a job that stands alone."""
+    first = job.candidates[0]
+    if first.task == "statistic":
+        return None
+    scored = {
+        (one.quantities[0], one.facts.get("response"), str(one.facts.get("classes")), one.settings.get("weights"))
+        for one in job.candidates
+    }
+    return job.digests["data"], job.digests["splits"], first.task, frozenset(scored)
+
+
+def _ranked_afresh(candidates: Sequence[CandidateRecord]) -> tuple[tuple[CandidateRecord, ...], str]:
+    from bootfold.inference.standings import ranked
+
+    return ranked(candidates)

@@ -1,0 +1,156 @@
+"""What `bootfold.run` returns."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bootfold.core.errors import BootfoldError, counted, listed, shortened, suggestion
+from bootfold.core.records import CandidateRecord, JobRecord
+from bootfold.reporting.export import csv_text
+from bootfold.reporting.frames import frame_of, row_of
+from bootfold.reporting.notes import gathered_notes
+from bootfold.reporting.overview import Failure, Overview
+from bootfold.reporting.provenance import Provenance, installed_versions
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Choice = int | str | None
+
+
+class Results:
+    """The results of a job or a sweep.
+
+    Where a method takes a `candidate`, give its label or its position in `table`. The default is the best.
+    """
+
+    def __init__(
+        self, jobs: Sequence[JobRecord], run_ids: Sequence[Sequence[str]] = (), failures: Sequence[Failure] = ()
+    ) -> None:
+        self.jobs = tuple(jobs)
+        self.failures = tuple(failures)
+        self._run_ids = run_ids or [()] * len(self.jobs)
+        self._overview = Overview(self.jobs)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each candidate in declared order, and a column for each parameter and metric."""
+        if len(self.jobs) == 1:
+            return frame_of([row_of(candidate) for candidate in self.jobs[0].candidates])
+        return self._overview.table
+
+    @property
+    def finding(self) -> str:
+        """The result in a sentence."""
+        return self._overview.finding
+
+    @property
+    def notes(self) -> list[str]:
+        return gathered_notes(self._overview)
+
+    @property
+    def run_ids(self) -> list[str]:
+        """The MLflow run of each candidate. Empty if nothing was logged."""
+        return [run_id for ids in self._run_ids for run_id in ids]
+
+    @property
+    def best(self) -> "pd.Series":
+        """The winner's row of `table`."""
+        return self.table.iloc[self._position(None)]
+
+    def predictions(self, candidate: Choice = None) -> pd.DataFrame:
+        """Each held-out prediction, with its row, repeat and fold."""
+        chosen = self._chosen(candidate)
+        table = _table(chosen, "predictions").drop(columns="influence", errors="ignore")
+        classes = dict(enumerate(chosen.facts.get("classes") or ()))
+        if len(classes) <= 2:
+            return table
+        named = table.assign(y=table["y"].map(classes), yhat=table["yhat"].map(classes))
+        return named.rename(columns={f"p{position}": f"p_{name}" for position, name in classes.items()})
+
+    def replicates(self, candidate: Choice = None) -> pd.DataFrame:
+        """Each statistic in every bootstrap resample, or with each row or group left out."""
+        chosen = self._chosen(candidate)
+        return _table(
+            chosen, "jackknife" if "jackknife" in chosen.tables and "replicates" not in chosen.tables else "replicates"
+        )
+
+    def coefficients(self, candidate: Choice = None) -> pd.DataFrame:
+        """The coefficients of the fit to all rows, with their classical standard errors."""
+        return _table(self._chosen(candidate), "coefficients")
+
+    def figures(self, candidate: Choice = None) -> "dict[str, Figure]":
+        """One candidate's matplotlib figures by name. By default, the comparison's and then the winner's."""
+        from bootfold.reporting.figures import candidate_figures, summary_figures
+
+        if candidate is not None:
+            return {**candidate_figures(self._chosen(candidate))}
+        own = candidate_figures(self._overview.groups[0].best) if len(self._overview.groups) == 1 else {}
+        return {**summary_figures(self.jobs), **own}
+
+    def report(self, path: str | PathLike[str] | None = None) -> str:
+        """The self-contained HTML report, also written to `path` if one is given."""
+        from bootfold.reporting.report import html_report
+
+        page = html_report(self.jobs, Provenance([installed_versions()] * len(self.jobs), self._run_ids), self.failures)
+        return _saved(page, path)
+
+    def to_csv(self, path: str | PathLike[str] | None = None) -> str:
+        """`table` as CSV that is safe to open in a spreadsheet, also written to `path` if one is given."""
+        return _saved(csv_text(self.table), path)
+
+    def __repr__(self) -> str:
+        from bootfold.reporting.plaintext import result_lines
+
+        return "\n".join(line.text for line in result_lines(self._overview, self.failures, width=80))
+
+    def _repr_html_(self) -> str:
+        from bootfold.reporting.report import notebook_html
+
+        return notebook_html(self._overview, self.failures)
+
+    @cached_property
+    def _candidates(self) -> list[CandidateRecord]:
+        """In the order of `table`."""
+        placed = {at: one for g in self._overview.groups for at, one in zip(g.places, g.candidates, strict=True)}
+        return [placed[place] for place in sorted(placed)]
+
+    def _chosen(self, choice: Choice) -> CandidateRecord:
+        return self._candidates[self._position(choice)]
+
+    def _position(self, choice: Choice) -> int:
+        labels = [candidate.label for candidate in self._candidates]
+        if choice is None:
+            if len(self._overview.groups) != 1:
+                raise BootfoldError(
+                    "These runs are not all comparable, so none is the best. Choose a row of the table."
+                )
+            choice = self._overview.groups[0].best.label
+        if not isinstance(choice, str):
+            if -len(labels) <= choice < len(labels):
+                return choice
+            raise BootfoldError(f"candidate is {choice}, but the table has {counted(len(labels), 'row')}, from 0.")
+        positions = [at for at, label in enumerate(labels) if label == choice]
+        if len(positions) == 1:
+            return positions[0]
+        if positions:
+            raise BootfoldError(f"{shortened(choice)} is in rows {listed(positions)} of the table. Give one of those.")
+        raise BootfoldError(f"No candidate is called {shortened(choice)!r}. {suggestion(choice, labels)}")
+
+
+def _table(candidate: CandidateRecord, name: str) -> pd.DataFrame:
+    if name not in candidate.tables:
+        kept = [other for other in ("predictions", "replicates", "coefficients") if other in candidate.tables]
+        kept += ["replicates"] * ("jackknife" in candidate.tables and "replicates" not in kept)
+        raise BootfoldError(f"{shortened(candidate.label)} has no {name}." + f" It has {listed(kept)}." * bool(kept))
+    return candidate.tables[name].copy(deep=False)
+
+
+def _saved(text: str, path: str | PathLike[str] | None) -> str:
+    if path is not None:
+        Path(path).write_text(text, encoding="utf-8", newline="")
+    return text

@@ -1,0 +1,74 @@
+"""A sweep over seeds: how much the results move, and how often each candidate wins."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bootfold.core.columns import Floats, Ints
+from bootfold.core.errors import listed
+from bootfold.core.records import CandidateRecord, Quantity
+from bootfold.reporting.labels import Values, label_of
+from bootfold.reporting.numbers import number
+
+
+@dataclass(frozen=True)
+class SeedStudy:
+    """The same candidates under several seeds."""
+
+    label: str  # what tells it from the sweep's other studies
+    seeds: tuple[Sequence[CandidateRecord], ...]
+
+    @property
+    def labels(self) -> list[str]:
+        return [candidate.label for candidate in self.seeds[0]]
+
+    @property
+    def quantity(self) -> Quantity:
+        return self.seeds[0][0].quantities[0]
+
+    def metric(self, name: str) -> Floats:
+        """A row for each seed, a column for each candidate."""
+        return np.array([[one.metrics.get(name, np.nan) for one in seed] for seed in self.seeds], dtype=float)
+
+    @property
+    def wins(self) -> Ints:
+        """A tie is a win for each candidate in it."""
+        return (self.metric("rank") == 1).sum(axis=0)
+
+    @property
+    def is_contest(self) -> bool:
+        return len(self.labels) > 1 and bool(self.wins.any())
+
+    @property
+    def finding(self) -> str:
+        opening = f"With {self.label}, over" if self.label else "Over"
+        if not self.is_contest:
+            values = self.metric(self.quantity.name)[:, 0]
+            low, high = float(values.min()), float(values.max())
+            moved = f"ran from {number(low, spread=high - low)} to" if low != high else "was always"
+            whose = f" of {self.labels[0]}" if len(self.labels) > 1 else ""
+            return (
+                f"{opening} {len(self.seeds):,} seeds, {self.quantity.title}{whose} {moved} "
+                f"{number(high, spread=high - low)}."
+            )
+        wins, labels = self.wins, self.labels
+        first, *rest = [at for at in np.argsort(-wins, kind="stable") if wins[at]]
+        if not rest:
+            return f"{opening} {len(self.seeds):,} seeds, {labels[first]} won every time."
+        others = listed([f"{labels[at]} {_times(wins[at])}" for at in rest], most=3)
+        return f"{opening} {len(self.seeds):,} seeds, {labels[first]} won {_times(wins[first])}, {others}."
+
+
+def seed_studies(groups: Sequence[tuple[Values, Sequence[CandidateRecord]]]) -> list[SeedStudy]:
+    """From each group's distinguishing values and its ranked candidates."""
+    alike: dict[tuple[str, Hashable], list[Sequence[CandidateRecord]]] = {}
+    for values, candidates in groups:
+        if "seed" in values:
+            label = label_of({key: value for key, value in values.items() if key != "seed"})
+            alike.setdefault((label, tuple(one.label for one in candidates)), []).append(candidates)
+    return [SeedStudy(label, tuple(seeds)) for (label, _), seeds in alike.items() if len(seeds) > 1]
+
+
+def _times(wins: int) -> str:
+    return "once" if wins == 1 else f"{wins:,} times"
