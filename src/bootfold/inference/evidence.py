@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from bootfold.core.columns import Floats
+from bootfold.core.columns import Floats, Rows
 from bootfold.language.functions import Functions
 from bootfold.schemes.plans import Plan
 from bootfold.schemes.streams import Streams
@@ -21,6 +21,9 @@ class Predictions:
     y: Floats
     yhat: Floats
     weights: Floats | None
+
+    def __getitem__(self, rows: Rows) -> "Predictions":
+        return Predictions(self.y[rows], self.yhat[rows], None if self.weights is None else self.weights[rows])
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,141 @@
+"""A cost that the user writes as an expression."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from bootfold.core.columns import Columns, Factor, Floats
+from bootfold.core.errors import BootfoldError, shortened, suggestion
+from bootfold.inference.costs.base import Cost, Linear, linear_mean, weighted_mean
+from bootfold.inference.evidence import Predictions, Scoring
+from bootfold.language.aggregates import AGGREGATES
+from bootfold.language.evaluate import CONSTANTS, check_calls, evaluate
+from bootfold.language.syntax import Call, Logical, Name, Node, Number, names_in, parse, walk
+
+_KEY = "cost.expr"
+_COLUMNS = ("y", "yhat")
+_TESTS = frozenset({"<", "<=", ">", ">=", "==", "!=", "!", "&", "|", "%in%"})
+_NEVER_NEGATIVE = frozenset({"abs", "sqrt", "exp", "var", "sd", "iqr", "IQR", "mad", "n", "length"})
+_WITHIN_FIRST_ARGUMENT = frozenset({"mean", "median", "quantile", "min", "max", "[", "I"})
+_ANY_NUMBER = (-math.inf, math.inf)
+
+
+class Expression(Cost):
+    """An expression over `y` and `yhat`, such as `mean(abs(y - yhat) / y)`."""
+
+    kind: Literal["expression"] = "expression"
+    expr: str = Field(
+        description="Gives one number, or a loss for each row, which is averaged. For two classes `yhat` is the "
+        "probability of class 1; for more, `y` and `yhat` are the true and the most probable class."
+    )
+    maximise: bool = Field(False, description="Whether larger is better, as for an accuracy or a profit.")
+
+    @property
+    def name(self) -> str:
+        return "cost" if self.label is None else super().name
+
+    @property
+    def title(self) -> str:
+        return self.label or self.expr
+
+    @property
+    def larger_is_better(self) -> bool:
+        return self.maximise
+
+    @property
+    def continuous(self) -> bool:
+        return not any(isinstance(node, Call) and node.function in _TESTS for node in walk(self._tree))
+
+    @property
+    def _tree(self) -> Node:
+        return parse(self.expr, _KEY)
+
+    def bounds(self, scoring: Scoring) -> tuple[float, float]:
+        return _bounds(self._tree, scoring)
+
+    def check(self, scoring: Scoring) -> None:
+        check_calls(self._tree, scoring.functions, _KEY)
+        names = [name for name in names_in(self._tree) if name not in CONSTANTS]
+        for name in names:
+            if name not in _COLUMNS:
+                raise BootfoldError(
+                    f"{_KEY} names {shortened(name)}, but a cost sees only y, the truth, and yhat, the prediction. "
+                    + suggestion(name, _COLUMNS)
+                )
+        if not names:
+            raise BootfoldError(f"{_KEY} is {shortened(self.expr)}, which uses neither y nor yhat.")
+
+    def score(self, predictions: Predictions, scoring: Scoring) -> float:
+        value = self._evaluated(self._tree, predictions, scoring)
+        if value.ndim and value.shape != predictions.y.shape:
+            raise BootfoldError(
+                f"{_KEY} is {shortened(self.expr)}, which gives values for only some rows. Wrap it in mean()."
+            )
+        with np.errstate(all="ignore"):
+            return weighted_mean(value, predictions.weights) if value.ndim else float(value)
+
+    def linearised(self, predictions: Predictions, scoring: Scoring) -> Linear | None:
+        match loss := self._tree:
+            case Call("mean", (averaged,)) if "mean" not in scoring.functions:
+                loss = averaged
+        if any(isinstance(node, Call) and node.function in (*AGGREGATES, "[") for node in walk(loss)):
+            return None
+        losses = self._evaluated(loss, predictions, scoring)
+        return linear_mean(losses, predictions.weights) if losses.shape == predictions.y.shape else None
+
+    def _evaluated(self, node: Node, predictions: Predictions, scoring: Scoring) -> Floats:
+        columns: Columns = {"y": predictions.y, "yhat": predictions.yhat}
+        if predictions.yhat.ndim == 2:
+            columns = {
+                "y": Factor(predictions.y.astype(np.intp), scoring.classes),
+                "yhat": Factor(predictions.yhat.argmax(axis=1), scoring.classes),
+            }
+        value = evaluate(node, columns, scoring.functions, predictions.weights)
+        if isinstance(value, Factor | str | tuple | dict):
+            raise BootfoldError(f"{_KEY} is {shortened(self.expr)}, which must give a number, as mean(y != yhat) does.")
+        return np.asarray(value, np.float64)
+
+
+def _bounds(node: Node, scoring: Scoring) -> tuple[float, float]:
+    """A range that holds every value of an expression, as far as its form shows."""
+    match node:
+        case Number(value) | Logical(value):
+            return float(value), float(value)
+        case Name(name) if name in _COLUMNS and scoring.classes:
+            return 0.0, 1.0
+        case Call(function, args) if args and function not in scoring.functions:
+            return _bounds_of_call(function, [_bounds(argument, scoring) for argument in args])
+    return _ANY_NUMBER
+
+
+def _bounds_of_call(function: str, args: list[tuple[float, float]]) -> tuple[float, float]:
+    lows, highs = zip(*args, strict=True)
+    if function in _TESTS:
+        return 0.0, 1.0
+    if function in _WITHIN_FIRST_ARGUMENT:
+        return args[0]
+    match function, args:
+        case "cor", _:
+            return -1.0, 1.0
+        case "+", _:
+            return sum(lows), sum(highs)
+        case "-", [(low, high)]:
+            return -high, -low
+        case "ifelse", [_, _, _]:
+            return min(lows[1:]), max(highs[1:])
+        case "pmax", _:
+            return max(lows), max(highs)
+        case "pmin", _:
+            return min(lows), min(highs)
+        case "abs", [(low, high)]:
+            return 0.0, max(-low, high)
+        case "^", [(low, high), (power, same)] if power == same > 0 and (low >= 0 or power % 2 == 0):
+            return 0.0, 1.0 if max(-low, high) <= 1 else math.inf
+        case "*", [first, second]:
+            corners = [a * b if a and b else 0.0 for a in first for b in second]
+            return min(corners), max(corners)
+    if function in _NEVER_NEGATIVE or (function in ("/", "sum") and min(lows) >= 0):
+        return 0.0, math.inf
+    return _ANY_NUMBER

@@ -1,0 +1,124 @@
+"""The independent units of a plan, and how much each moves a cost."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bootfold.core.columns import Floats, Ints
+from bootfold.inference.costs.base import Cost, Linear, defined_mean, repeats_of
+from bootfold.inference.evidence import Predictions, Scoring
+from bootfold.schemes.plans import Partition, Plan
+
+# Enough for Student's t to be near the normal, and few enough that leaving one out moves a median.
+_JACKKNIFE_BLOCKS = 32
+
+
+@dataclass(frozen=True)
+class Units:
+    """Sets of held-out predictions, numbered from 0, that vary independently of each other."""
+
+    count: int
+    of_predictions: Ints | None = None  # None where each prediction is its own unit
+    in_sequence: bool = False  # whether neighbours in the numbering belong together
+
+    def merged(self, count: int) -> "Units":
+        """At most `count` units, of nearly equal numbers of these."""
+        if count >= self.count:
+            return self
+        # Rows are often sorted, so blocks of neighbours would differ by more than chance.
+        places = np.arange(self.count) if self.in_sequence else np.random.default_rng(0).permutation(self.count)
+        blocks = places * count // self.count
+        return Units(count, blocks if self.of_predictions is None else blocks[self.of_predictions], self.in_sequence)
+
+    def influence(self, of_predictions: Floats) -> Floats:
+        """A value for each unit, with the same mean."""
+        if self.of_predictions is None:
+            return of_predictions
+        return np.bincount(self.of_predictions, of_predictions, self.count) * (self.count / len(of_predictions))
+
+    def on_first_predictions(self, values: Floats) -> Floats:
+        """Each unit's value on its first prediction, and 0 on its others."""
+        if self.of_predictions is None:
+            return values
+        places = np.arange(len(self.of_predictions))
+        first = np.empty(self.count, np.intp)
+        first[self.of_predictions[::-1]] = places[::-1]
+        spread = np.zeros(len(places))
+        spread[first] = values
+        return spread
+
+
+def units_of(plan: Plan) -> Units:
+    """Rows, however often each is predicted; whole groups; or, for rows in time order, runs of neighbours."""
+    if is_serial(plan):
+        return _runs(plan)
+    if plan.units is not None:
+        return _numbered(plan.units[plan.layout.rows])
+    if isinstance(plan, Partition) and plan.repeats == 1:
+        return Units(len(plan.layout.rows))
+    return _numbered(plan.layout.rows)
+
+
+def splits_of(plan: Plan) -> Units:
+    return _numbered(plan.layout.splits)
+
+
+def is_serial(plan: Plan) -> bool:
+    return getattr(plan, "times", None) is not None
+
+
+def _runs(plan: Plan) -> Units:
+    """Batch means: runs as long as the square root of the series, whose means are nearly independent."""
+    moments = _numbered(plan.times[plan.layout.rows])
+    count = max(math.isqrt(moments.count), min(moments.count, 4))
+    return Units(moments.count, moments.of_predictions, in_sequence=True).merged(count)
+
+
+def _numbered(labels: Ints) -> Units:
+    present = np.bincount(labels) > 0
+    return Units(int(present.sum()), labels if present.all() else (np.cumsum(present) - 1)[labels])
+
+
+def linearised(
+    cost: Cost, predictions: Predictions, plan: Plan, scoring: Scoring, units: Units
+) -> tuple[Linear, Units]:
+    """The pooled cost with an influence value for each unit, and those units, which a jackknife may have merged."""
+    repeats = repeats_of(plan)
+    parts = []
+    for repeat in repeats:
+        if (part := cost.linearised(predictions[repeat], scoring)) is None:
+            blocks = units.merged(_JACKKNIFE_BLOCKS)
+            return _jackknifed(cost, predictions, plan, scoring, blocks), blocks
+        parts.append(part)
+    value, influence = parts[0] if len(parts) == 1 else _over_repeats(parts)
+    return Linear(value, units.influence(influence)), units
+
+
+def _over_repeats(parts: list[Linear]) -> Linear:
+    """Each repeat in which the cost is defined counts the same, whatever its size."""
+    value = defined_mean([part.value for part in parts])
+    defined = sum(not math.isnan(part.value) for part in parts)
+    predictions = sum(len(part.influence) for part in parts)
+    influence = [
+        np.zeros(len(within))
+        if math.isnan(score)
+        else (within + (score - value)) * (predictions / (defined * len(within)))
+        for score, within in parts
+    ]
+    return Linear(value, np.concatenate(influence))
+
+
+def _jackknifed(cost: Cost, predictions: Predictions, plan: Plan, scoring: Scoring, blocks: Units) -> Linear:
+    labels = np.arange(blocks.count) if blocks.of_predictions is None else blocks.of_predictions
+    repeats = [(predictions[repeat], labels[repeat]) for repeat in repeats_of(plan)]
+
+    def without(block: int) -> float:
+        kept = [(repeat, own != block) for repeat, own in repeats]
+        return defined_mean([cost.score(repeat[rows], scoring) for repeat, rows in kept if rows.any()])
+
+    value = cost.pooled(predictions, plan, scoring)
+    scores = [without(block) for block in range(blocks.count)]
+    # A block without which the cost is undefined shows no direction; the other blocks show the spread.
+    influence = (blocks.count - 1) * (defined_mean(scores) - np.array(scores))
+    return Linear(value, np.where(np.isnan(influence), 0.0, influence))
