@@ -1,0 +1,160 @@
+"""Expands an R formula into its response, terms and offsets, as R's `terms` does."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from operator import or_
+from typing import NoReturn, TypeAlias
+
+from bootfold.core import limits
+from bootfold.core.errors import BootfoldError, shortened
+from bootfold.language.syntax import Call, Logical, Name, Node, Number, Text, deparse, names_in, parse
+
+Term: TypeAlias = tuple[Node, ...]
+DOT = Name(".")
+_MOST_PAIRS = 200 * limits.FORMULA_TERMS
+
+
+@dataclass(frozen=True)
+class Formula:
+    text: str
+    response: Node
+    terms: tuple[Term, ...]
+    intercept: bool
+    offsets: tuple[Node, ...]
+
+    @cached_property
+    def variables(self) -> tuple[Node, ...]:
+        return tuple(dict.fromkeys(variable for term in self.terms for variable in term))
+
+    @cached_property
+    def predictor_names(self) -> tuple[str, ...]:
+        return names_in(Call("c", (*self.variables, *self.offsets)))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*names_in(self.response), *self.predictor_names)))
+
+
+@dataclass(frozen=True)
+class WrittenFormula:
+    """A formula before the table is known, which says what `.` stands for."""
+
+    text: str
+    response: Node
+    right: Node
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name in names_in(Call("~", (self.response, self.right))) if name != DOT.name)
+
+    def expanded(self, columns: Sequence[str] = ()) -> Formula:
+        in_response = set(names_in(self.response))
+        algebra = _Algebra(self.text, [name for name in columns if name not in in_response])
+        masks = sorted(algebra.terms(self.right), key=int.bit_count)
+        variables = list(algebra.bits)
+        terms = [tuple(variables[bit] for bit in _set_bits(mask)) for mask in masks]
+        kept = tuple(term for term in terms if term != (self.response,))
+        return Formula(self.text, self.response, kept, algebra.intercept, tuple(algebra.offsets))
+
+
+def parse_formula(text: str) -> WrittenFormula:
+    if text.lstrip().startswith("~"):
+        raise BootfoldError(f"formula is {shortened(text)!r}, which has no response. Write one before the ~.")
+    match parse(text, "formula"):
+        case Call("~", (response, right)) if names_in(response) and DOT.name not in names_in(response):
+            return WrittenFormula(text, response, right)
+    raise BootfoldError(
+        f"formula is {shortened(text)!r}. It should be a response column, a ~ and predictors: y ~ x + z."
+    )
+
+
+def _set_bits(mask: int) -> Iterable[int]:
+    while mask:
+        yield (mask & -mask).bit_length() - 1
+        mask &= mask - 1
+
+
+class _Algebra:
+    """A term is a bit mask of variables. Lists of terms keep the order of first appearance."""
+
+    def __init__(self, text: str, dot: Sequence[str]) -> None:
+        self.text, self.dot = text, dot
+        self.bits: dict[Node, int] = {}
+        self.offsets: dict[Node, None] = {}
+        self.intercept = True
+
+    def terms(self, node: Node, removing: bool = False) -> list[int]:
+        match node:
+            case Number(0 | 1 as constant):
+                self.intercept = bool(constant) != removing
+                return []
+            case Call("+", parts):
+                return self._sum(parts, removing)
+            case Call("-", _):
+                return self._sum((node,), removing)
+            case Call(":" | "*" | "/" | "%in%" as operator, (left, right)):
+                return self._combined(operator, self.terms(left, removing), self.terms(right, removing))
+            case Call("^", (base, Number(power))) if power >= 1 and power.is_integer():
+                return self._power(self.terms(base, removing), int(power))
+            case Call("^", _):
+                self._fail(f"In {deparse(node)}, ^ crosses terms and needs a whole number. For a power, use I().")
+            case Call("offset", (amount,), ()):
+                self.offsets[amount] = None
+                return []
+            case Call("|", _):
+                self._fail(
+                    "Random effects aren't supported. For grouped rows use resampling.groups; for 'or', I(a | b)."
+                )
+            case Number() | Logical() | Text():
+                self._fail(
+                    f"{deparse(node)} is not a term. Put arithmetic in I(), and a name with spaces in backticks."
+                )
+        variables = map(Name, self.dot) if node == DOT else [node]
+        return self._distinct(1 << self.bits.setdefault(variable, len(self.bits)) for variable in variables)
+
+    def _sum(self, parts: tuple[Node, ...], removing: bool) -> list[int]:
+        total: dict[int, None] = {}
+        for part in parts:
+            match part:
+                case Call("-", (removed,)):
+                    for term in self.terms(removed, not removing):
+                        total.pop(term, None)
+                case _:
+                    total.update(dict.fromkeys(self.terms(part, removing)))
+            self._check_count(len(total), limits.FORMULA_TERMS)
+        return list(total)
+
+    def _combined(self, operator: str, left: list[int], right: list[int]) -> list[int]:
+        if operator == "%in%":
+            return self._crossed(left, [reduce(or_, right, 0)])
+        if operator == "/":
+            return self._distinct([*left, *self._crossed([reduce(or_, left, 0)], right)])
+        crossed = self._crossed(left, right)
+        return crossed if operator == ":" else self._distinct([*left, *right, *crossed])
+
+    def _power(self, base: list[int], power: int) -> list[int]:
+        terms = base
+        for _ in range(power - 1):
+            before, terms = terms, self._crossed(base, terms)
+            if len(terms) == len(before):
+                break
+        return terms
+
+    def _crossed(self, left: list[int], right: list[int]) -> list[int]:
+        self._check_count(len(left) * len(right), _MOST_PAIRS)
+        return self._distinct(one | other for one in left for other in right)
+
+    def _distinct(self, terms: Iterable[int]) -> list[int]:
+        distinct: dict[int, None] = {}
+        for term in terms:
+            distinct[term] = None
+            self._check_count(len(distinct), limits.FORMULA_TERMS)
+        return list(distinct)
+
+    def _check_count(self, count: int, most: int) -> None:
+        if count > most:
+            self._fail(f"It expands past the limit of {limits.FORMULA_TERMS:,} terms. Cross fewer variables.")
+
+    def _fail(self, reason: str) -> NoReturn:
+        raise BootfoldError(f"formula is {shortened(self.text)!r}. {reason}")
