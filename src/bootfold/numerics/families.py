@@ -1,0 +1,191 @@
+"""R's GLM families. statsmodels supplies them; four whose score has a closed form get it, for speed."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bootfold.core.columns import Floats
+from bootfold.numerics.basis import EPSILON
+
+# The first link of each is R's default.
+LINKS = {
+    "gaussian": ("identity", "log", "inverse"),
+    "binomial": ("logit", "probit", "cloglog", "cauchit", "log"),
+    "poisson": ("log", "identity", "sqrt"),
+    "gamma": ("inverse", "identity", "log"),
+    "inverse_gaussian": ("1/mu^2", "inverse", "identity", "log"),
+    "negative_binomial": ("log", "identity", "sqrt"),
+}
+_STATSMODELS_NAMES = {
+    "gaussian": "Gaussian", "binomial": "Binomial", "poisson": "Poisson", "gamma": "Gamma",
+    "inverse_gaussian": "InverseGaussian", "negative_binomial": "NegativeBinomial", "identity": "Identity",
+    "log": "Log", "inverse": "InversePower", "logit": "Logit", "probit": "Probit", "cloglog": "CLogLog",
+    "cauchit": "Cauchy", "sqrt": "Sqrt", "1/mu^2": "InverseSquared",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Family:
+    """Derivatives are those of one row's log-likelihood in its linear predictor, `eta`."""
+
+    name: str
+    link: str
+    theta: float | None = None
+
+    @cached_property
+    def statsmodels(self) -> Any:
+        from statsmodels.genmod import families
+
+        link = getattr(families.links, _STATSMODELS_NAMES[self.link])()
+        options = {} if self.theta is None else {"alpha": 1 / self.theta}
+        with warnings.catch_warnings(action="ignore"):
+            return getattr(families, _STATSMODELS_NAMES[self.name])(link, check_link=False, **options)
+
+    @property
+    def has_dispersion(self) -> bool:
+        return self.name in ("gaussian", "gamma", "inverse_gaussian")
+
+    @property
+    def eta_has_units(self) -> bool:
+        return self.link in ("identity", "inverse", "sqrt", "1/mu^2")
+
+    def mean(self, eta: Floats) -> Floats:
+        if self.link == "identity":
+            return eta
+        with np.errstate(all="ignore"):
+            mean = self.statsmodels.link.inverse(eta)
+        # As in R, these links never reach the end of their range.
+        return mean if self.eta_has_units else np.clip(mean, EPSILON, np.inf if self.link == "log" else 1 - EPSILON)
+
+    def starting_eta(self, y: Floats) -> Floats:
+        return self.statsmodels.link(self.statsmodels.starting_mu(y))
+
+    def score(self, eta: Floats, y: Floats) -> Floats:
+        """The first derivative; NaN where the mean is impossible. `eta` may be overwritten."""
+        mean, slope = self._mean_and_slope(eta)
+        return (y - mean) * slope / self.statsmodels.variance(mean)
+
+    def curvature(self, eta: Floats, y: Floats) -> Floats:
+        """Minus the second derivative, or its expectation."""
+        mean, slope = self._mean_and_slope(eta)
+        return slope * slope / self.statsmodels.variance(mean)
+
+    def _mean_and_slope(self, eta: Floats) -> tuple[Floats, Floats]:
+        mean = self.mean(eta)
+        if self.name != "gaussian":
+            possible = (eta > 0) if self.eta_has_units else (mean < 1) if self.name == "binomial" else True
+            mean = np.where(possible, mean, np.nan)
+        return mean, self.statsmodels.link.inverse_deriv(eta)
+
+    def unit_deviance(self, y: Floats, mean: Floats) -> Floats:
+        if self.name == "gaussian":
+            return (y - mean) ** 2
+        with np.errstate(all="ignore"):
+            return self.statsmodels.resid_dev(y, mean) ** 2
+
+    def dispersion(self, y: Floats, mean: Floats, weights: Floats | None, residual_df: int) -> float:
+        if not self.has_dispersion:
+            return 1.0
+        squares = (y - mean) ** 2 / (1 if self.name == "gaussian" else self.statsmodels.variance(mean))
+        return (
+            float(np.sum(squares if weights is None else squares * weights)) / residual_df if residual_df else math.nan
+        )
+
+    def misfit(self, y: Floats, mean: Floats, weights: Floats | None, trials: Floats | None, deviance: float) -> float:
+        """What R's AIC adds to twice the number of coefficients. `weights` include the trials."""
+        with np.errstate(all="ignore"):
+            if self.name == "gaussian":
+                logs = np.zeros(len(y)) if weights is None else np.log(weights[weights > 0])
+                return float(len(logs) * (np.log(2 * np.pi * deviance / len(logs)) + 1) - logs.sum() + 2)
+            weights = np.ones(len(y)) if weights is None else weights
+            if self.name == "binomial":
+                return deviance - 2 * _saturated_binomial(y, weights, weights if trials is None else trials)
+            scale = deviance / weights.sum() if self.has_dispersion else 1.0
+            return float(-2 * weights @ self.statsmodels.loglike_obs(y, mean, scale=scale) + 2 * self.has_dispersion)
+
+
+def _saturated_binomial(y: Floats, weights: Floats, trials: Floats) -> float:
+    mixed = (y > 0) & (y < 1) & (trials > 0)
+    from scipy.stats import binom
+
+    size = np.round(trials[mixed])
+    return float(weights[mixed] / trials[mixed] @ binom.logpmf(np.round(size * y[mixed]), size, y[mixed]))
+
+
+class SmoothFamily(Family):
+    """A family whose curvature is exact, has one peak, and is at least as large as its own first two derivatives."""
+
+    @property
+    def peak(self) -> float:
+        raise NotImplementedError
+
+    def relative_skew(self, eta: Floats) -> Floats:
+        """The curvature's derivative over the curvature."""
+        return np.tanh((self.peak - eta) / 2)
+
+
+class _Logistic(SmoothFamily):
+    peak = 0.0
+
+    def score(self, eta: Floats, y: Floats) -> Floats:
+        np.exp(eta, out=eta)
+        eta += 1
+        np.reciprocal(eta, out=eta)
+        eta += y - 1
+        return eta
+
+    def curvature(self, eta: Floats, y: Floats) -> Floats:
+        odds = np.exp(-np.abs(eta))
+        return odds / (1 + odds) ** 2
+
+
+class _LogPoisson(SmoothFamily):
+    peak = math.inf
+
+    def score(self, eta: Floats, y: Floats) -> Floats:
+        return np.subtract(y, np.exp(eta, out=eta), out=eta)
+
+    def curvature(self, eta: Floats, y: Floats) -> Floats:
+        return np.exp(eta)
+
+
+class _LogGamma(SmoothFamily):
+    peak = -math.inf
+
+    def score(self, eta: Floats, y: Floats) -> Floats:
+        return self.curvature(eta, y) - 1
+
+    def curvature(self, eta: Floats, y: Floats) -> Floats:
+        return y * np.exp(-eta)
+
+
+class _LogNegativeBinomial(SmoothFamily):
+    theta: float
+
+    @property
+    def peak(self) -> float:
+        return math.log(self.theta)
+
+    def score(self, eta: Floats, y: Floats) -> Floats:
+        return y - (y + self.theta) / (1 + np.exp(self.peak - eta))
+
+    def curvature(self, eta: Floats, y: Floats) -> Floats:
+        odds = np.exp(-np.abs(eta - self.peak))
+        return (y + self.theta) * odds / (1 + odds) ** 2
+
+
+_SMOOTH = {
+    ("binomial", "logit"): _Logistic,
+    ("poisson", "log"): _LogPoisson,
+    ("gamma", "log"): _LogGamma,
+    ("negative_binomial", "log"): _LogNegativeBinomial,
+}
+
+
+def family_named(name: str, link: str | None = None, theta: float | None = None) -> Family:
+    link = link or LINKS[name][0]
+    return _SMOOTH.get((name, link), Family)(name, link, theta)

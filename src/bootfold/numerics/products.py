@@ -1,0 +1,58 @@
+"""Cross-products of many resamples at once, and their inverses."""
+
+import numpy as np
+
+from bootfold.core.columns import Floats, Ints
+from bootfold.numerics.basis import chunks
+
+
+def products_by_label(block: Floats, labels: Ints, out: Floats) -> None:
+    """Add the cross-products of each label's rows to `out[label]`. The block is width by rows."""
+    if len(out) == 1:
+        out[0] += block @ block.T
+        return
+    grouped = block.take(np.argsort(labels.astype(np.min_scalar_type(len(out))), kind="stable"), axis=1)
+    counts = np.bincount(labels)
+    present = np.flatnonzero(counts)
+    for label, stop in zip(present.tolist(), np.cumsum(counts)[present].tolist(), strict=True):
+        part = grouped[:, stop - counts[label] : stop]
+        out[label] += part @ part.T
+
+
+def pair_products(block: Floats) -> Floats:
+    """The product of each pair of a block's rows, in the order of the upper triangle."""
+    pairs = np.empty((len(block) * (len(block) + 1) // 2, block.shape[1]))
+    start = 0
+    for number, row in enumerate(block):
+        np.multiply(row, block[number:], out=pairs[start : (start := start + len(block) - number)])
+    return pairs
+
+
+def weighted_products(block: Floats, weights: Floats) -> Floats:
+    """The block's cross-products under each row of `weights`, which are not negative."""
+    width, n = block.shape
+    products = np.zeros((len(weights), width, width))
+    if len(weights) * 4 < width or width > 100:
+        for rows in chunks(n, width):
+            for product, roots in zip(products, np.sqrt(weights[:, rows]), strict=True):
+                scaled = block[:, rows] * roots
+                product += scaled @ scaled.T
+        return products
+    upper, lower = np.triu_indices(width)
+    sums = sum(weights[:, rows] @ pair_products(block[:, rows]).T for rows in chunks(n, len(upper)))
+    products[:, upper, lower] = products[:, lower, upper] = sums
+    return products
+
+
+def inverses(matrices: Floats) -> tuple[Floats, Floats]:
+    """The inverses of symmetric matrices, and a lower bound on each one's least eigenvalue: 0 where singular."""
+    with np.errstate(all="ignore"):
+        usable = np.isfinite(matrices).all(axis=(1, 2))
+        usable[usable] = np.linalg.slogdet(matrices[usable])[0] > 0
+        inverted = np.zeros_like(matrices)
+        inverted[usable] = np.linalg.inv(matrices[usable])
+        return inverted, np.where(usable, 1 / np.sqrt(np.einsum("bij,bij->b", inverted, inverted)), 0)
+
+
+def times(matrices: Floats, vectors: Floats) -> Floats:
+    return (matrices @ vectors[..., np.newaxis])[..., 0]
