@@ -1,0 +1,33 @@
+"""Cross-validation, the jackknife and the bootstrap, from a short YAML file or the same keys in Python."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from bootfold.core.errors import BootfoldError
+
+if TYPE_CHECKING:
+    from bootfold.api import run
+    from bootfold.reporting.results import Results
+    from bootfold.tracking.reproduce import reproduce
+    from bootfold.tracking.stored import load
+
+__version__ = "0.1.0"
+__all__ = ["BootfoldError", "Results", "load", "reproduce", "run"]
+
+# Loaded on first use, so that `bootfold --help` needs no NumPy.
+_HOMES = {
+    "run": "bootfold.api",
+    "Results": "bootfold.reporting.results",
+    "load": "bootfold.tracking.stored",
+    "reproduce": "bootfold.tracking.reproduce",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bootfold' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -28,7 +28,11 @@ class Workers:
         return tracked(self._results(work, tasks, using), label, len(tasks))
 
     def _results(self, work: Callable[[T], R], tasks: Sequence[T], using: str) -> Iterator[R]:
-        if self.count == 1 or len(tasks) < 2:
+        if self.ray_address and len(tasks) > 1:
+            from bootfold.core.cluster import spread
+
+            yield from spread(work, tasks, self.ray_address)
+        elif self.count == 1 or len(tasks) < 2:
             yield from map(work, tasks)
         elif using == "processes":
             from joblib import Parallel, delayed

@@ -1,0 +1,3 @@
+kind: glm
+family: binomial
+link: probit

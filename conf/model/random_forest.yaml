@@ -1,0 +1,1 @@
+kind: random_forest

@@ -1,0 +1,2 @@
+kind: kfold
+repeats: 5

@@ -1,0 +1,1 @@
+kind: train_tune_test

@@ -1,0 +1,2 @@
+# Log to MLFLOW_TRACKING_URI, or else to ./mlruns.
+{}

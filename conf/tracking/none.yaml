@@ -1,0 +1,2 @@
+# Log nothing.
+kind: none

@@ -1,0 +1,93 @@
+"""Runs an experiment: validate, compute, print, log."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+
+from bootfold.cli.hydra_setup import print_config, print_hydra_help
+from bootfold.cli.launching import launched, with_sweep_folder
+from bootfold.cli.request import Request, read_requests
+from bootfold.config.expansion import compose, expand_file
+from bootfold.config.options import Options
+from bootfold.config.variables import filled_in
+from bootfold.core.errors import BootfoldError, counted, listed
+from bootfold.core.records import JobRecord
+from bootfold.reporting.jsonl import json_lines
+from bootfold.reporting.terminal import print_job, print_sweep, progress_bars
+from bootfold.reporting.text import printable
+from bootfold.runner import Runner
+
+INCOMPLETE = 1  # a job failed, or the results did not reach the store
+
+
+def run_experiment(arguments: Namespace) -> int:
+    requests = read_requests(arguments)
+    if arguments.hydra_help or arguments.info:
+        print_hydra_help(requests[0].composed, arguments)
+    elif arguments.cfg:
+        for request in requests:
+            for config, label in compose(request.file.config, request.overrides.values):
+                print(f"--- # {printable(label)}\n" if label else "", end="")
+                print_config(filled_in(config) if arguments.resolve else config, request.composed, arguments)
+    else:
+        with ExitStack() as folders:
+            prepared = [_prepared(request, folders) for request in requests]
+            return max(_run(*work) for work in prepared)
+    return 0
+
+
+def _prepared(request: Request, folders: ExitStack) -> tuple[Options, Callable[[Runner], object], bool]:
+    """The options, the work to give a runner, and whether it is a sweep."""
+    file, overrides, composed = request.file, request.overrides, request.composed
+    searches, launches = (composed.choice(group) != "basic" for group in ("sweeper", "launcher"))
+    if searches or launches:
+        composed = folders.enter_context(with_sweep_folder(composed))
+    if launches and not composed.has_queue:
+        # Jobs that run side by side share the cores already.
+        file = replace(file, config={"workers": 1, **file.config})
+    launch = partial(launched, composed) if launches else None
+    if searches:
+        from bootfold.cli.search import Search
+
+        search = Search(Request(file, overrides, composed), launch)
+        return search.options, search.run, True
+    if overrides.intervals:
+        raise BootfoldError(
+            f"{listed(overrides.intervals)} is an interval, which only a sweeper can search. "
+            "Add hydra/sweeper=optuna, or list the values."
+        )
+    study = expand_file(file, overrides.values)
+    return study.options, partial(Runner.run, study=study, launch=launch), len(study.jobs) > 1
+
+
+def _run(options: Options, work: Callable[[Runner], object], is_sweep: bool) -> int:
+    def print_lines(record: JobRecord) -> None:
+        print(*json_lines(record, runner.run_ids(record)), sep="\n", flush=True)
+
+    is_json = options.output == "json"
+    with ExitStack() as bars, Runner(options) as runner:
+
+        def print_table(record: JobRecord) -> None:
+            bars.close()
+            print_job(record)
+            sys.stdout.flush()
+
+        runner.before_logging = None if is_json or is_sweep else print_table
+        runner.after_logging = print_lines if is_json else None
+        bars.enter_context(progress_bars())
+        work(runner)
+        bars.close()
+        if is_sweep and runner.records and not is_json:
+            print_sweep(runner.records, runner.failures)
+            sys.stdout.flush()
+        else:
+            for label, reason in runner.failures:
+                print(f"Failed: {printable(label)}: {printable(reason)}", file=sys.stderr)
+    if runner.resumed:
+        print(f"{counted(runner.resumed, 'job')} had finished before.", file=sys.stderr)
+    if runner.session:
+        print(runner.session.outcome, file=sys.stderr)
+    return INCOMPLETE if runner.failures or (runner.session and runner.session.failed) else 0

@@ -1,0 +1,57 @@
+"""The `bootfold` command: which subcommand, and what a mistake or a signal turns into."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from bootfold.cli.arguments import parse_arguments
+from bootfold.core.errors import BootfoldError
+
+MISTAKE = 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for name, value in {"MLFLOW_DISABLE_TELEMETRY": "true", "RAY_USAGE_STATS_ENABLED": "0"}.items():
+        os.environ.setdefault(name, value)
+    # Leave by an exception, so that finished jobs still reach the store.
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        status = _dispatch(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+        return status
+    except BootfoldError as error:
+        return _refuse(str(error))
+    except MemoryError:
+        return _refuse("The job needs more memory than there is. Use fewer rows (dataset.sample), terms or resamples.")
+    except KeyboardInterrupt:
+        print("Stopped. With resume=true, the same command skips the jobs that were logged.", file=sys.stderr)
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    """Each command loads only what it needs."""
+    arguments = parse_arguments(argv)
+    if arguments.command == "run":
+        from bootfold.cli.experiments import run_experiment
+
+        return run_experiment(arguments)
+    if arguments.command == "list":
+        from bootfold.cli.listing import print_list
+
+        return print_list(arguments.words)
+    from bootfold.cli.store import use_store
+
+    return use_store(arguments)
+
+
+def _refuse(message: str) -> int:
+    from bootfold.reporting.text import printable
+
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    return MISTAKE

@@ -1,0 +1,110 @@
+"""Reads KEY=VALUE words. No key needs a `+`, and no formula needs quotes beyond the shell's."""
+
+import itertools
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Glob, IntervalSweep, Override, QuotedString
+from hydra.errors import HydraException
+
+from bootfold.config.documents import read_value
+from bootfold.config.presets import preset_names
+from bootfold.config.values import as_range, listed_values, split_at_commas
+from bootfold.core import limits
+from bootfold.core.errors import BootfoldError, shortened
+
+_ASSIGNMENT = re.compile(r"\+{0,2}([\w\-]+(?:[./][\w\-]+)*)\s*=(.*)|~([\w\-]+(?:\.[\w\-]+)*)(?:=.*)?", re.DOTALL)
+_HYDRA_KEY = re.compile(r"[+~]{0,2}hydra[./]")
+_SWEEP_FUNCTION = re.compile(r"(range|choice|glob|interval|tag|sort|shuffle|int|float|str|bool)\(.*\)")
+_LIST_KEYS = re.compile(r"formula|model|cost|statistic|dataset\.complete|(compare|sweep)\..+")
+_LONGEST_SWEEP_FUNCTION = 2000
+
+
+@dataclass
+class Overrides:
+    values: dict[str, list[Any]] = field(default_factory=dict)  # more than one is a sweep
+    intervals: dict[str, str] = field(default_factory=dict)  # in Hydra's grammar, for a sweeper to search
+    hydra: list[str] = field(default_factory=list)
+
+
+def is_assignment(word: str) -> bool:
+    return bool(_ASSIGNMENT.fullmatch(word) or (_HYDRA_KEY.match(word) and "=" in word))
+
+
+def read_overrides(words: Iterable[str], multirun: bool, earlier: Overrides | None = None) -> Overrides:
+    found = earlier or Overrides()
+    for word in words:
+        assignment = _ASSIGNMENT.fullmatch(word)
+        if _HYDRA_KEY.match(word):
+            found.hydra.append(word)
+            continue
+        if assignment is None:
+            raise BootfoldError(f"{shortened(word)} is not KEY=VALUE.")
+        key, text = assignment[1] or assignment[3], (assignment[2] or "").strip()
+        found.values.pop(key, None)
+        found.intervals.pop(key, None)
+        values = _swept(key, text) if multirun else [_single(key, text)]
+        if values is None:
+            found.intervals[key] = text
+        else:
+            found.values[key] = values
+    return found
+
+
+def _single(key: str, text: str) -> Any:
+    pieces = split_at_commas(text)
+    if len(pieces) > 1 and _LIST_KEYS.fullmatch(key):
+        return [read_value(piece, key) for piece in pieces]
+    if len(pieces) > 1 and all(pieces):
+        raise BootfoldError(
+            f"{key} is {shortened(text)}, which is several values. Add -m to run a job for each, "
+            f"or keep the commas with quotes: {key}='\"{shortened(text, 30)}\"'."
+        )
+    return read_value(text.replace("\\,", ","), key)
+
+
+def _swept(key: str, text: str) -> list[Any] | None:
+    """A key's values under -m, or None for an interval."""
+    if key.startswith(("compare.", "sweep.")):
+        return [_single(key, text)]
+    values: list[Any] = []
+    for piece in split_at_commas(text):
+        if as_range(piece) is None and (sweep := _hydra_sweep(key, piece)):
+            if isinstance(sweep.value(), IntervalSweep):
+                return None
+            values += _hydra_values(key, sweep)
+        else:
+            value = read_value(piece, key)
+            values += listed_values(key, value) if value == piece else [value]
+        if len(values) > limits.SWEEP_JOBS:
+            break
+    return listed_values(key, values) if not 0 < len(values) <= limits.SWEEP_JOBS else values
+
+
+def _hydra_sweep(key: str, text: str) -> Override | None:
+    if not _SWEEP_FUNCTION.fullmatch(text) or key.startswith(("formula", "statistic")):
+        return None
+    try:
+        if len(text) > _LONGEST_SWEEP_FUNCTION or text.count("(") > 10:
+            raise ValueError("it is too long, or nests too deeply")
+        return OverridesParser.create().parse_override(f"key={text}")
+    except (HydraException, ValueError, ArithmeticError) as error:
+        reason = str(error).partition("\n")[0]
+        raise BootfoldError(f"{key} is {shortened(text)}, which Hydra can't read: {shortened(reason, 200)}") from None
+
+
+def _hydra_values(key: str, sweep: Override) -> list[Any]:
+    value = sweep.value()
+    if isinstance(value, Glob):
+        return list(value.filter(preset_names(key)))
+    if not sweep.is_sweep_override():
+        return [value]
+    source = value.range() if sweep.is_range_sweep() else sweep.sweep_iterator()  # type: ignore[union-attr]
+    try:
+        values = list(itertools.islice(source, limits.SWEEP_JOBS + 1))
+    except (ValueError, ArithmeticError) as error:
+        raise BootfoldError(f"{key} is {shortened(sweep.input_line)}, which is not a range: {error}.") from None
+    return [item.text if isinstance(item, QuotedString) else item for item in values]

@@ -1,0 +1,59 @@
+"""The commands that work on a store: ui, report, reproduce and log."""
+
+import re
+from argparse import Namespace
+from pathlib import Path
+
+from bootfold.config.choices import with_preset
+from bootfold.config.variables import resolved
+from bootfold.core.errors import BootfoldError, listed, shortened
+from bootfold.reporting.text import printable
+
+DIFFERS = 1
+
+
+def use_store(arguments: Namespace) -> int:
+    known = ("tracking.uri", "tracking", *(("dataset", "functions") if arguments.command == "reproduce" else ()))
+    targets, keys = [], {}
+    for word in arguments.words:
+        key, is_assignment, value = word.partition("=")
+        if is_assignment and key in known:
+            keys[key] = value
+        elif is_assignment and re.fullmatch(r"tracking\W.*", key):
+            raise BootfoldError(f"{shortened(key)} is not a key of {arguments.command}, which takes {listed(known)}.")
+        else:
+            targets.append(word)
+    uri = keys.get("tracking.uri") or resolved(with_preset("tracking", keys.get("tracking")).get("uri"), "tracking.uri")
+    most = {"ui": 1, "reproduce": 1}.get(arguments.command, len(targets))
+    if len(targets) > most or (arguments.command == "reproduce" and not targets):
+        needed = "one run's id" if arguments.command == "reproduce" else "at most one experiment"
+        raise BootfoldError(f"{arguments.command} takes {needed}. See bootfold {arguments.command} --help.")
+
+    match arguments.command:
+        case "ui":
+            from bootfold.tracking.ui import serve
+
+            return serve(uri, targets[0] if targets else None, arguments.port)
+        case "report":
+            from bootfold.tracking.stored import report
+
+            _write(Path(arguments.output), report(targets, uri))
+        case "reproduce":
+            from bootfold.tracking.reproduce import reproduce
+
+            reproduction = reproduce(targets[0], uri, arguments.trust, keys.get("dataset"), keys.get("functions"))
+            print(printable(str(reproduction)))
+            return 0 if reproduction.matches else DIFFERS
+        case "log":
+            from bootfold.tracking.pending import log_saved
+
+            print(printable(log_saved(targets, uri)))
+    return 0
+
+
+def _write(path: Path, page: str) -> None:
+    try:
+        path.write_bytes(page.encode())
+    except OSError as error:
+        raise BootfoldError(f"{path} can't be written: {error.strerror}. Choose another place with -o.") from None
+    print(path.absolute())

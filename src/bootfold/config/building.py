@@ -1,0 +1,70 @@
+"""Validates one candidate's keys."""
+
+from typing import Any
+
+from bootfold.config.choices import as_mapping, completed, with_preset
+from bootfold.config.experiment import EXPERIMENT_KEYS, Experiment
+from bootfold.config.overlay import Config
+from bootfold.config.values import as_fraction
+from bootfold.config.variables import interpolations, resolved, secrets_in
+from bootfold.core.component import validated
+from bootfold.core.errors import BootfoldError, shortened
+from bootfold.data.dataset import Dataset
+from bootfold.inference.costs import build_costs
+from bootfold.inference.interval import Interval
+from bootfold.inference.statistics import build_statistics
+from bootfold.language.formula import parse_formula
+from bootfold.models.base import MODELS
+from bootfold.schemes.base import SCHEMES
+
+
+def build_experiment(written: Config, dataset: Dataset | None = None) -> Experiment:
+    """From keys whose variables have values. `dataset` saves building a big inline table for each candidate."""
+    unresolved = dict(interpolations(written))
+    config = resolved(written, "") if unresolved else written
+    keys = {key: value for key in EXPERIMENT_KEYS if (value := config.get(key)) is not None}
+    if unresolved:
+        keys |= {"unresolved": unresolved, "secrets": secrets_in(written)}
+    if "dataset" not in keys:
+        raise BootfoldError("dataset is required: a built-in name such as mtcars, a path or a URL.")
+    if "formula" not in keys and "statistic" not in keys:
+        raise BootfoldError(
+            "There is nothing to estimate. Give a formula, such as y ~ x, or a statistic, such as mean(x)."
+        )
+    if "formula" in keys:
+        keys["formula"] = _formula(keys["formula"])
+    if "cost" in keys:
+        keys["cost"] = build_costs([completed("cost", cost) for cost in _entries("cost", keys["cost"])])
+    if "statistic" in keys:
+        keys["statistic"] = build_statistics(_entries("statistic", keys["statistic"]))
+    usual_scheme = "bootstrap" if "statistic" in keys else "kfold"
+    interval = {name: as_fraction(value) for name, value in as_mapping("interval", keys.get("interval")).items()}
+    keys |= {
+        "dataset": dataset or Dataset.build(with_preset("dataset", _one("dataset", keys))),
+        "model": MODELS.build(completed("model", keys.get("model"))),
+        "resampling": SCHEMES.build(completed("resampling", _one("resampling", keys), usual_scheme)),
+        "interval": validated(
+            Interval, {name: value for name, value in interval.items() if value is not None}, "interval"
+        ),
+    }
+    return validated(Experiment, keys)
+
+
+def _formula(text: Any) -> str:
+    if not isinstance(text, str):
+        raise BootfoldError(f"formula is {shortened(repr(text))}. It should be text, such as y ~ x.")
+    one_line = " ".join(filter(None, (line.strip() for line in text.splitlines())))
+    parse_formula(one_line)
+    return one_line
+
+
+def _entries(key: str, value: Any) -> list[Any]:
+    if value == [] if isinstance(value, list) else False:
+        raise BootfoldError(f"{key} is an empty list. List at least one, or leave the key out.")
+    return value if isinstance(value, list) else [value]
+
+
+def _one(key: str, keys: Config) -> Any:
+    if isinstance(keys.get(key), list):
+        raise BootfoldError(f"{key} is a list, but a job has one. To run each in turn, use sweep: {{{key}: [...]}}.")
+    return keys.get(key)

@@ -1,0 +1,158 @@
+"""Spells out a job's candidates from its lists of models and formulas and from `compare`."""
+
+import math
+from collections import Counter
+from typing import Any
+
+from bootfold.config.building import build_experiment
+from bootfold.config.choices import GROUPS, with_preset
+from bootfold.config.experiment import EXPERIMENT_KEYS, SHARED_KEYS, Experiment
+from bootfold.config.job import Candidate
+from bootfold.config.overlay import Axes, Config, crossed
+from bootfold.config.public import public
+from bootfold.config.values import listed_values
+from bootfold.config.variables import Substitution, variables_in
+from bootfold.core import limits
+from bootfold.core.errors import BootfoldError
+from bootfold.core.records import Scalar
+
+_LISTED_KEYS = ("model", "formula")
+
+
+def candidates_of(config: Config) -> tuple[Candidate, ...]:
+    axes = _axes(config)
+    found: dict[object, tuple[Experiment, Config, Config]] = {}
+    dataset = None
+    base = {key: None if key in _LISTED_KEYS and isinstance(value, list) else value for key, value in config.items()}
+    for template, values in crossed(base, axes) if axes else [(config, {})]:
+        substituted = Substitution(template)
+        written = {key: substituted(template[key], key) for key in EXPERIMENT_KEYS if key in template}
+        experiment = build_experiment(written, dataset)
+        dataset = experiment.dataset
+        # A value that changes nothing for a candidate, as `k` does for `lm`, neither repeats it nor names it.
+        identity = _identity(experiment) if axes else None
+        _, earlier, _ = found.get(identity, (None, values, None))
+        found[identity] = (
+            experiment,
+            {key: values[key] for key in values if earlier.get(key, ()) is values[key]},
+            written,
+        )
+    candidates = [_candidate(*entry) for entry in found.values()]
+    if len(ranking := {_ranking_cost(candidate.experiment) for candidate in candidates}) > 1:
+        raise BootfoldError(
+            f"compare gives the candidates different costs ({', '.join(sorted(ranking))}), which can't be ranked. "
+            "List them under cost to see them all, or use sweep."
+        )
+    return _numbered_where_alike(candidates)
+
+
+def _axes(config: Config) -> Axes:
+    compared = config.get("compare") or {}
+    axes = {}
+    for key in _LISTED_KEYS:
+        if isinstance(config.get(key), list):
+            if key in compared:
+                raise BootfoldError(f"{key} is a list and is also under compare. Keep one of the two.")
+            axes[key] = listed_values(key, config[key], limits.CANDIDATES)
+    for key, values in compared.items():
+        if shared := _shared_key_behind(key.partition(".")[0], config):
+            raise BootfoldError(
+                f"compare has {key}, but candidates share their {shared} so that they meet the same rows and splits. "
+                f"To run a job for each value, move it to sweep: {{{key}: ...}}."
+            )
+        axes[key] = listed_values(f"compare.{key}", values, limits.CANDIDATES)
+    if (count := math.prod(map(len, axes.values()))) > limits.CANDIDATES:
+        raise BootfoldError(f"The job has {count:,} candidates, over the limit of {limits.CANDIDATES:,}. List fewer.")
+    return axes
+
+
+def _shared_key_behind(name: str, config: Config) -> str | None:
+    for key in SHARED_KEYS:
+        reached, unvisited = {key}, [key]
+        while unvisited:
+            source = unvisited.pop()
+            new = variables_in({source: config.get(source)}) - reached
+            reached |= new
+            unvisited += new
+        if name in reached:
+            return key
+    return None
+
+
+def _identity(experiment: Experiment) -> object:
+    """Two lambdas or estimators may print alike, so objects count by their address."""
+
+    def frozen(value: Any) -> object:
+        if isinstance(value, list | tuple):
+            return tuple(map(frozen, value))
+        if isinstance(value, dict) or hasattr(value, "model_fields_set"):
+            return tuple((name, frozen(item)) for name, item in dict(value).items())
+        return value if isinstance(value, str | int | float | None) else id(value)
+
+    return tuple(frozen(getattr(experiment, key)) for key in EXPERIMENT_KEYS if key not in SHARED_KEYS)
+
+
+def _ranking_cost(experiment: Experiment) -> str:
+    return experiment.cost[0].name if experiment.cost else "the default"
+
+
+def _candidate(experiment: Experiment, values: Config, written: Config) -> Candidate:
+    varied: dict[str, Scalar] = {}
+    words = []
+    shown = variables_in(values.get("formula"))
+    last_names = Counter(key.rpartition(".")[2] for key in values)
+    for key, value in values.items():
+        if key == "formula":
+            varied[key] = " ".join(public(written[key]).split())
+        else:
+            varied[key] = described(key, value)
+        short = key.rpartition(".")[2]
+        if key in (*_LISTED_KEYS, "statistic", "model.kind"):
+            words.append(str(varied[key]))
+        elif key not in shown:
+            words.append(f"{short if last_names[short] == 1 else key}={varied[key]}")
+    if "formula" in values and len(words) > 1:
+        formula = str(varied["formula"])
+        words.remove(formula)
+        return Candidate(f"{' '.join(words)}: {formula}", varied, experiment)
+    return Candidate(" ".join(words) or _lone_label(experiment), varied, experiment)
+
+
+def _lone_label(experiment: Experiment) -> str:
+    settings = experiment.settings()
+    if settings["formula"] is None:
+        return ", ".join(_statistic_name(statistic) for statistic in settings["statistic"])
+    kind = settings["model"]["kind"] if isinstance(settings["model"], dict) else "lm"
+    return settings["formula"] if kind == "lm" else f"{kind}: {settings['formula']}"
+
+
+def _statistic_name(statistic: Any) -> str:
+    name = statistic.get("label") or statistic.get("expr") if isinstance(statistic, dict) else statistic
+    return str(name).removeprefix("<function ").removesuffix(">") if str(name).startswith("<") else str(name)
+
+
+def described(key: str, value: Any) -> Scalar:
+    """A value as a label shows it: 'knn n_neighbors=5'. Options that are variables show under their own names."""
+    value = public(with_preset(key, value) if key in GROUPS else value)
+    if isinstance(value, list):
+        return "[" + ", ".join(str(described(key, item)) for item in value) + "]"
+    if not isinstance(value, dict):
+        return value
+    if key == "statistic" or "expr" in value:
+        return _statistic_name(value)
+    kind = value.pop("kind", None)
+    if "estimator" in value:
+        path, bracket, arguments = str(value.pop("estimator")).strip("<>").partition("(")
+        kind = path.rpartition(".")[2] + bracket + arguments
+    options = [f"{name}={described('', item)}" for name, item in value.items() if not variables_in(item)]
+    return " ".join(filter(None, [kind and str(kind), *options]))
+
+
+def _numbered_where_alike(candidates: list[Candidate]) -> tuple[Candidate, ...]:
+    uses = Counter(candidate.label for candidate in candidates)
+    return tuple(
+        candidate
+        if uses[candidate.label] == 1
+        else Candidate(f"{candidate.label} #{number}", candidate.varied, candidate.experiment)
+        for number, candidate in enumerate(candidates, 1)
+    )

@@ -1,0 +1,100 @@
+"""A choice is a bare name or a mapping of `kind` and options. This turns either into the mapping."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from bootfold.config.paths import looks_like_path
+from bootfold.config.presets import PRESET_GROUPS, preset, preset_names
+from bootfold.config.values import as_fraction
+from bootfold.core.component import Component, Group
+from bootfold.core.errors import BootfoldError, listed, shortened, suggestion
+from bootfold.inference.costs import COSTS
+from bootfold.models.base import MODELS
+from bootfold.schemes.base import SCHEMES
+
+GROUPS: dict[str, Group[Any]] = {group.key: group for group in (MODELS, SCHEMES, COSTS)}
+CHOICE_KEYS = (*PRESET_GROUPS, "statistic", "interval")
+SOURCES = ("name", "path", "url", "frame", "columns", "simulate")
+
+# Options without a kind go to the first of these that takes them, or else to the only kind that does.
+_USUAL_KINDS = {"model": ("lm", "glm"), "resampling": ("kfold", "bootstrap"), "cost": ("error_rate",)}
+_TRACKING_WORDS = dict.fromkeys(("false", "no", "off"), "none") | dict.fromkeys(("true", "yes", "on"), "local")
+_WORD = re.compile(r"[\w\- ]+|\$\{[^{}]*\}")
+
+
+def as_mapping(key: str, choice: Any) -> dict[str, Any]:
+    if choice is None or isinstance(choice, Mapping):
+        return dict(choice or {})
+    if isinstance(choice, Component):
+        return {name: value for name, value in choice if name in choice.model_fields_set or name == "kind"}
+    is_text = isinstance(choice, str)
+    match key:
+        case "dataset" if is_text:
+            return {"url" if "://" in choice else "path" if looks_like_path(choice) else "name": choice}
+        case "dataset":
+            return {"frame": choice}
+        case "tracking" if str(choice).casefold() in _TRACKING_WORDS:
+            return {"kind": _TRACKING_WORDS[str(choice).casefold()]}
+        case "tracking" if preset(key, choice) is None:
+            return {"uri": choice}
+        case "interval":
+            return {"method" if isinstance(as_fraction(choice), str) else "level": choice}
+        case "statistic":
+            return {"expr": choice}
+        case "cost" if callable(choice) or (is_text and not _WORD.fullmatch(choice)):
+            return {"expr": choice}
+        case "model" if hasattr(choice, "fit"):
+            return {"kind": "sklearn", "estimator": choice}
+    return {"kind": choice}
+
+
+def with_preset(key: str, choice: Any) -> dict[str, Any]:
+    """The choice's options over those of the preset that it names."""
+    options = as_mapping(key, choice)
+    naming = "name" if key == "dataset" else "kind"
+    found = preset(key, options.get(naming)) if key in PRESET_GROUPS else None
+    if found is None:
+        return options
+    del options[naming]
+    return merged(found, options)
+
+
+def merged(old: Any, new: Any) -> Any:
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        return {**old, **{name: merged(old.get(name), value) for name, value in new.items()}}
+    return new
+
+
+def kind_of(key: str, choice: Any) -> type[Component] | None:
+    """The component that a choice names, if it names one."""
+    spelled = re.sub(r"[\s_\-]", "", str(with_preset(key, choice).get("kind"))).casefold()
+    return next((kind for name, kind in GROUPS[key].kinds.items() if name.replace("_", "") == spelled), None)
+
+
+def takes(kind: type[Component], option: str) -> bool:
+    return option in kind.model_fields or kind.model_config.get("extra") == "allow"
+
+
+def completed(key: str, choice: Any, usual: str | None = None) -> dict[str, Any]:
+    """A model, scheme or cost with its preset spelled out and its kind filled in."""
+    options = with_preset(key, choice)
+    options = {name: as_fraction(value) for name, value in options.items() if value is not None or key == "model"}
+    if "expr" in options and key == "cost":
+        return options
+    kinds = GROUPS[key].kinds
+    if "kind" in options:
+        if str(options["kind"]) not in kinds and kind_of(key, options) is None and key != "cost":
+            raise BootfoldError(
+                f"{key} is {shortened(repr(options['kind']))}, which is not a known kind or preset. "
+                + suggestion(str(options["kind"]), [*kinds, *preset_names(key)])
+            )
+        return options
+    suitable = [name for name, kind in kinds.items() if options.keys() <= kind.model_fields.keys()]
+    preferred = [name for name in (usual, *_USUAL_KINDS[key]) if name in suitable]
+    if not preferred and len(suitable) > 1:
+        raise BootfoldError(f"{key} has {listed(options)} but no kind. Choose from {listed(suitable, most=20)}.")
+    known = {option for kind in kinds.values() for option in kind.model_fields}
+    if unknown := [option for option in options if option not in known]:
+        raise BootfoldError(f"{key}.{shortened(unknown[0])} is not a known key. {suggestion(str(unknown[0]), known)}")
+    return {"kind": [*preferred, *suitable, usual or _USUAL_KINDS[key][0]][0], **options}

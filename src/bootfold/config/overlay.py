@@ -1,0 +1,146 @@
+"""How a later value meets an earlier one: preset < experiment file < command line or keywords."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+from bootfold.config.choices import CHOICE_KEYS, GROUPS, SOURCES, as_mapping, kind_of, merged, takes
+from bootfold.config.values import as_range
+from bootfold.core.errors import BootfoldError, shortened
+
+Config: TypeAlias = dict[str, Any]
+Axes: TypeAlias = Mapping[str, list[Any]]
+
+VARYING_KEYS = ("compare", "sweep")
+
+
+def assigned(config: Config, key: str, value: Any) -> Config:
+    """A copy of `config` with a value at a dotted key."""
+    top, _, rest = key.partition(".")
+    old = config.get(top)
+    if top in VARYING_KEYS:
+        axes = {**(old or {}), **dotted(top, {rest: value})} if rest else dotted(top, value)
+        return {**config, top: {name: values for name, values in axes.items() if values is not None}}
+    index, _, within = rest.partition(".")
+    if isinstance(old, list) and index.isdecimal():
+        if len(index) > 9 or int(index) >= len(old):
+            raise BootfoldError(f"{shortened(key)} is past the end of {top}, whose entries count from 0.")
+        entry = assigned({top: old[int(index)]}, f"{top}.{within}".rstrip("."), value)[top]
+        return {**config, top: [*old[: int(index)], entry, *old[int(index) + 1 :]]}
+    for name in reversed(rest.split(".") if rest else ()):
+        value = {name: value}
+    if top not in CHOICE_KEYS or old is None or value is None or isinstance(value, list):
+        return {**config, top: merged(old, value)}
+    if top == "dataset":
+        return {**config, top: _dataset(as_mapping(top, old), as_mapping(top, value), keeps_steps=bool(rest))}
+    return {**config, top: _choice(top, old, as_mapping(top, value), is_dotted=bool(rest))}
+
+
+def _dataset(old: Config, new: Config, keeps_steps: bool) -> Config:
+    source = next((name for name in SOURCES if name in new), None)
+    if source is None or (
+        source in old and (keeps_steps or (source in ("name", "path") and old[source] == new[source]))
+    ):
+        return merged(old, new)
+    steps = {name: value for name, value in old.items() if name not in (*SOURCES, "sha256")}
+    return {**steps, **new} if keeps_steps else new
+
+
+def _choice(key: str, old: Any, new: Config, is_dotted: bool) -> Any:
+    chooses = "kind" in new or ("expr" in new and not is_dotted)
+    if isinstance(old, list):
+        if chooses:
+            return new
+        suited = [all(applies({key: entry}, f"{key}.{option}") for option in new) for entry in old]
+        return [
+            merged(as_mapping(key, entry), new) if suits or not any(suited) else entry
+            for entry, suits in zip(old, suited, strict=True)
+        ]
+    old = as_mapping(key, old)
+    if not chooses:
+        return merged({} if old.get("kind") == "none" else old, new)
+    kind = kind_of(key, new) if key in GROUPS else None
+    if kind is None or "expr" in old:
+        return new
+    if "kind" in old:
+        return merged(old, new) if kind_of(key, old) is kind else new
+    # Options that had no kind stay where they apply. So do misspellings, which must be reported.
+    known = {option for other in GROUPS[key].kinds.values() for option in other.model_fields}
+    return merged({name: value for name, value in old.items() if takes(kind, name) or name not in known}, new)
+
+
+def applies(config: Config, key: str) -> bool:
+    """False for an option that the chosen kind lacks, as `resampling.k` is under `loocv`."""
+    top, _, rest = key.partition(".")
+    option = rest.partition(".")[0]
+    if top not in GROUPS or option in ("", "kind") or option.isdecimal():
+        return True
+    chosen = config.get(top)
+    entries = [as_mapping(top, entry) for entry in (chosen if isinstance(chosen, list) else [chosen])]
+    return any(
+        option in ("expr", "label") if "expr" in entry else (kind := kind_of(top, entry)) is None or takes(kind, option)
+        for entry in entries
+    )
+
+
+def overridden(config: Config, key: str, value: Any) -> Config:
+    """As `assigned`, but what the file compares gives way too."""
+    compared = config.get("compare") or {}
+    if key in compared and (as_range(value) is not None or (isinstance(value, list) and key != "cost")):
+        return assigned(config, f"compare.{key}", value)
+    config = assigned(config, key, value)
+    for name in compared:
+        if name == key or (name.startswith(f"{key}.") and (_sets(value, name) or not applies(config, name))):
+            config = assigned(config, f"compare.{name}", None)
+    return config
+
+
+def _sets(choice: Any, key: str) -> bool:
+    return isinstance(choice, Mapping) and key.split(".")[1] in choice
+
+
+def dotted(key: str, axes: Any, prefix: str = "") -> Config:
+    """`compare` or `sweep` with `{model: {alpha: [1, 2]}}` as `{model.alpha: [1, 2]}`."""
+    if axes is not None and not isinstance(axes, Mapping):
+        raise BootfoldError(
+            f"{key} is {shortened(repr(axes))}. It should map keys to lists of values, as in {key}: {{degree: 1..5}}."
+        )
+    flat: Config = {}
+    for name, values in (axes or {}).items():
+        flat |= dotted(key, values, f"{prefix}{name}.") if isinstance(values, Mapping) else {f"{prefix}{name}": values}
+    return flat
+
+
+def crossed(
+    config: Config,
+    axes: Axes,
+    assign: Callable[[Config, str, Any], Config] = assigned,
+    optional: frozenset[str] = frozenset(),
+) -> Iterator[tuple[Config, Config]]:
+    """Each combination of values: the config that it gives, and the values that applied.
+
+    An option is skipped for the kinds that lack it. If all do, it is set anyway, and so reported, unless optional.
+    """
+    choosing = {key: values for key, values in axes.items() if key.removesuffix(".kind") in GROUPS}
+    kinds = [config]
+    for key, values in choosing.items():
+        kinds += [assigned(config, key, value) for value in values]
+    nowhere = {key for key in axes if not any(applies(chosen, key) for chosen in _of_group(kinds, key, choosing))}
+    # Kinds are chosen before their options are set, and `compare` last so that it is never released.
+    order = sorted(axes, key=lambda key: (key.startswith("compare"), key.removesuffix(".kind").count(".")))
+    for combination in itertools.product(*axes.values()):
+        values, result = dict(zip(axes, combination, strict=True)), config
+        for key in order:
+            if key in nowhere - optional or applies(result, key):
+                result = assign(result, key, values[key])
+            else:
+                del values[key]
+        yield result, values
+
+
+def _of_group(configs: list[Config], key: str, choosing: Axes) -> list[Config]:
+    """The configs that show the kinds which the group of `key` will take."""
+    top = key.partition(".")[0]
+    if not any(name.partition(".")[0] == top for name in choosing):
+        return configs[:1]
+    return [config for config in configs[1:] if config.get(top) is not configs[0].get(top)] or configs[:1]

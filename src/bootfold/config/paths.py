@@ -1,0 +1,53 @@
+"""Paths in a file are relative to that file."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from bootfold.core.errors import BootfoldError
+
+PACKAGE = Path(__file__).parent.parent
+
+_PATH_KEYS = ("dataset", "dataset.path", "functions", "tracking", "tracking.uri")
+_SQLITE = "sqlite:///"
+
+
+class PathWithVariables(str):
+    """Whether this is a relative path is known only once its variables have values."""
+
+    folder: Path
+
+
+def looks_like_path(text: str) -> bool:
+    return "://" not in text and any(mark in text for mark in "./\\")
+
+
+def anchored(value: Any, folder: Path, key: str = "") -> Any:
+    """What a file in `folder` holds under `key`, with its paths as seen from the working folder."""
+    if isinstance(value, dict) and key in ("", "dataset", "tracking"):
+        return {name: anchored(item, folder, f"{key}.{name}".lstrip(".")) for name, item in value.items()}
+    if isinstance(value, dict) and key == "sweep":
+        return anchored(value, folder)
+    if key not in _PATH_KEYS or not isinstance(value, str | list):
+        return value
+    if isinstance(value, list):
+        return [anchored(item, folder, key) for item in value]
+    if re.search(r"\$\{[^:]*\}", value):
+        pending = PathWithVariables(value)
+        pending.folder = folder
+        return pending
+    if value.startswith(_SQLITE):
+        return _SQLITE + _joined(folder, value.removeprefix(_SQLITE), key)
+    is_name = key in ("dataset", "tracking", "tracking.uri") and not looks_like_path(value)
+    return value if is_name or "://" in value or value.startswith("${") else _joined(folder, value, key)
+
+
+def _joined(folder: Path, path: str, key: str) -> str:
+    if not path.isprintable() and re.search(r"[\0-\x1f]", path):
+        raise BootfoldError(
+            f"{key} is {path!r}: a backslash in double quotes starts an escape. Use single quotes, or / in a path."
+        )
+    if re.match(r"[A-Za-z]:[\\/]", path):
+        return path
+    return str(folder / os.path.expanduser(path.replace("\\", "/")))  # noqa: PTH111 (pathlib's raises on ~nobody)
