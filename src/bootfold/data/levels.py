@@ -1,0 +1,38 @@
+"""Text as people type it, and its order in R."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from bootfold.core.columns import Factor, Ints
+
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff\u00ad]")
+# Unicode's default collation, which R follows in English: punctuation, then digits, then letters.
+_PUNCTUATION = " _-\u2013\u2014,;:!?.'\u2019\"()[]{}@*/\\&#%`^+<=>|~$\u00a3\u20ac"
+_BASE_LETTERS = str.maketrans(
+    {mark: chr(rank) for rank, mark in enumerate(_PUNCTUATION, 1)}
+    | {"\u00e6": "ae", "\u0153": "oe", "\u00f8": "o", "\u0142": "l", "\u0111": "d", "\u00f0": "d"}
+    | {chr(accent): "" for accent in range(0x300, 0x370)}
+)
+
+
+def tidied(text: str) -> str:
+    """Text with composed accents and single spaces, and nothing that can't be seen."""
+    if not text.isascii():
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
+    return " ".join(text.split())
+
+
+def sort_key(text: str) -> tuple[str, str, str]:
+    """Letters decide first, then accents, then case, with lower case first."""
+    folded = unicodedata.normalize("NFD", text).casefold()
+    return folded.translate(_BASE_LETTERS), folded, text.swapcase()
+
+
+def relabelled(codes: Ints, labels: Sequence[str | None], levels: Sequence[str]) -> Factor:
+    """The factor whose rows have `labels[code]`. A code of -1 or a label of None is missing."""
+    position: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
+    renumbered = np.array([*(position.get(label, -1) for label in labels), -1], np.intp)
+    return Factor(renumbered[codes], tuple(levels))

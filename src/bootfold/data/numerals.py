@@ -1,0 +1,59 @@
+"""Reads one cell as a number, under either decimal mark."""
+
+import re
+from typing import NamedTuple
+
+_SPELLINGS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
+_SWAPPED_MARKS = str.maketrans(".,", ",.")
+_NO_GROUPS = str.maketrans("", "", ", '")
+_LONGEST = 400
+
+CURRENCY = re.compile(r"[A-Z]{0,2}\$|[\u00a3\u00a5\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|kr\.?")
+_CELL = re.compile(
+    rf"""(?P<open>\()? (?P<sign>[-+])?\ ? (?P<currency>{CURRENCY.pattern})?\ ? (?P<inner_sign>-|\()?
+    (?P<digits>[.,]?\d++(?:[.,'\ ]\d++)*+\.?+) (?P<exponent>[eE][-+]?\d++)?+ (?P<last_sign>-)?
+    \ ? (?P<unit>[^-\d\s.,()][^\d()]{{0,15}}[23]?)? (?P<close>\))?""",
+    re.VERBOSE,
+)
+# Plain, in threes, or in India's lakhs and crores.
+_WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}([, '])\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?")
+_INFINITE = re.compile(r"([-+]?)(?:inf|infinity|\u221e)", re.IGNORECASE)
+
+
+class Numeral(NamedTuple):
+    """A cell's value if the decimal mark is a point, and if it is a comma. None where it can't be."""
+
+    point: float | None
+    comma: float | None
+    unit: str = ""
+
+    def value(self, mark: str) -> float | None:
+        return self.point if mark == "." else self.comma
+
+
+def numeral(text: str) -> Numeral | None:
+    """What tidied text means as a number, or None if it is no number."""
+    text = text.translate(_SPELLINGS).removeprefix("'")  # a spreadsheet's sign that a number was typed as text
+    if text.startswith('="') and text.endswith('"'):
+        text = text[2:-1]
+    if infinite := _INFINITE.fullmatch(text):
+        return Numeral(float(f"{infinite[1]}inf"), float(f"{infinite[1]}inf"))
+    cell = _CELL.fullmatch(text) if len(text) <= _LONGEST else None
+    if not cell or bool(cell["close"]) != bool(cell["open"] or cell["inner_sign"] == "("):
+        return None
+    signs = [sign for sign in cell.group("open", "sign", "inner_sign", "last_sign") if sign]
+    if len(signs) > 1:
+        return None
+    sign = "" if signs in ([], ["+"]) else "-"
+    point, comma = (
+        float(sign + digits.translate(_NO_GROUPS) + (cell["exponent"] or "")) if _WITH_POINT.fullmatch(digits) else None
+        for digits in (cell["digits"], cell["digits"].translate(_SWAPPED_MARKS))
+    )
+    if point is None and comma is None:
+        return None
+    return Numeral(point, comma, (cell["currency"] or "") + (cell["unit"] or ""))
+
+
+def decimal_marks(numerals: list[Numeral]) -> str:
+    """The marks under which every one of these is a number."""
+    return "".join(mark for mark in ".," if all(found.value(mark) is not None for found in numerals))

@@ -1,0 +1,104 @@
+"""An opened table: it matches the names that users type, and reads each column once."""
+
+import copy
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from bootfold.core.columns import Factor
+from bootfold.core.errors import BootfoldError, listed, shortened, suggestion
+from bootfold.data.cells import interpreted
+from bootfold.data.dataset import ColumnType, Dataset
+from bootfold.data.levels import tidied
+from bootfold.data.reader import Reader
+from bootfold.data.words import Origin, Variable
+
+# What R, readr, pandas and Arrow call a column that had no name.
+_UNNAMED = re.compile(r"|\.\.\.1|rownames|row\.names|Unnamed: 0(\.\d+)?|__index_level_\d+__")
+
+
+class Source:
+    def __init__(self, reader: Reader, dataset: Dataset, location: str) -> None:
+        self.reader, self.dataset, self.location = reader, dataset, location
+        self.name = reader.name
+        self.headers = [tidied(header) for header in reader.headers]
+        self._positions: dict[str, list[int]] = {}
+        for position, header in enumerate(self.headers):
+            self._positions.setdefault(header, []).append(position)
+        self._positions.pop("", None)
+        if not self._positions:
+            raise BootfoldError(f"{self.name} is empty: it has no named columns.")
+        self._variables: dict[int, Variable] = {}
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The columns that `.` stands for: all but row names."""
+        return tuple(
+            name
+            for name, positions in self._positions.items()
+            if positions[0] not in self.reader.row_names and not _UNNAMED.fullmatch(name)
+        )
+
+    def for_rows_of(self, dataset: Dataset) -> "Source":
+        """The same columns in memory, for a dataset that differs only in which rows it uses."""
+        twin = copy.copy(self)
+        twin.dataset = dataset
+        return twin
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._positions
+
+    def resolve(self, typed: str) -> str:
+        """The column that a name means: itself, or else the only one that differs from it just in case."""
+        if typed in self._positions:
+            return typed
+        name = tidied(typed)
+        alike = [name] if name in self._positions else self._by_folded_name.get(name.casefold(), [])
+        if len(alike) > 1:
+            raise BootfoldError(f"{self.name} has columns {listed(alike)}, so {typed} is ambiguous. Match the case.")
+        if not alike:
+            hint = self.reader.hint(name) or suggestion(name, map(_as_typed, self._positions))
+            raise BootfoldError(f"{self.name} has no column {shortened(typed)}. {hint}")
+        return alike[0]
+
+    def variables(self, names: Iterable[str]) -> dict[str, Variable]:
+        """These columns, by the names as typed. Those not yet in memory are read together."""
+        positions = {name: self.position(name) for name in names}
+        if unread := sorted(set(positions.values()) - self._variables.keys()):
+            for position, cells in zip(unread, self.reader.read(unread), strict=True):
+                self._variables[position] = interpreted(cells, self.origin(position))
+        return {name: self._variables[position] for name, position in positions.items()}
+
+    def position(self, typed: str) -> int:
+        name = self.resolve(typed)
+        first, *others = self._positions[name]
+        if others:
+            numbers = listed(position + 1 for position in (first, *others))
+            raise BootfoldError(
+                f"{self.name}, header row: columns {numbers} are each named {name}. Rename all but one."
+            )
+        return first
+
+    def origin(self, position: int) -> Origin:
+        return Origin(self.reader, position, self.headers[position], self.dataset, self._types.get(position))
+
+    @property
+    def nbytes(self) -> int:
+        columns = [variable.column for variable in self._variables.values()]
+        in_levels = sum(80 * len(column.levels) for column in columns if isinstance(column, Factor))
+        return self.reader.nbytes + in_levels + sum(8 * len(column) for column in columns)
+
+    @cached_property
+    def _types(self) -> dict[int, ColumnType]:
+        return {self.position(name): kind for name, kind in self.dataset.types.items()}
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        folded: dict[str, list[str]] = {}
+        for name in self._positions:
+            folded.setdefault(name.casefold(), []).append(name)
+        return folded
+
+
+def _as_typed(name: str) -> str:
+    return name if re.fullmatch(r"(?!\d)[\w.]+", name) else f"`{shortened(name)}`"
