@@ -1,0 +1,87 @@
+"""A run as any store takes it: plain values, already within MLflow's limits."""
+
+import getpass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeVar
+
+from bootfold.core.errors import shortened
+
+T = TypeVar("T")
+
+LONGEST_KEY = 240  # of MLflow's 250, to leave room for a number
+LONGEST_NAME = 250
+LONGEST_PARAMETER = 6_000
+LONGEST_TAG = 5_000
+
+# Tags
+ROLE = "bootfold.role"  # candidate, summary or failure
+KEY = "bootfold.key"  # what was asked, of which rows: equal for work that needn't be done twice
+JOB = "bootfold.job"  # shared by the candidates that were computed together
+SWEEP = "bootfold.sweep"  # shared by all that one command logged
+CANDIDATES = "bootfold.candidates"  # how many the job has
+FORMAT = "bootfold.format"
+ERROR = "bootfold.error"
+NOTE = "mlflow.note.content"
+
+
+class Input(NamedTuple):
+    name: str
+    digest: str
+    source_type: str
+    source: str
+    profile: str
+
+
+@dataclass(frozen=True)
+class NewRun:
+    name: str
+    time: int  # in milliseconds
+    status: Literal["FINISHED", "FAILED"]
+    params: Mapping[str, str]
+    metrics: Mapping[str, float]
+    tags: Mapping[str, str]
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    dataset: Input | None = None
+
+
+@dataclass(frozen=True)
+class FoundRun:
+    id: str
+    experiment_id: str
+    status: str
+    time: int
+    tags: Mapping[str, str]
+    artifact_uri: str
+
+
+def safe_keys(values: Mapping[str, T]) -> dict[str, T]:
+    """MLflow refuses most punctuation in a key. Keys that then collide are numbered."""
+    safe: dict[str, T] = {}
+    for key, value in values.items():
+        name = stem = re.sub(r"[^\w. -]", "_", key)[:LONGEST_KEY].strip(". ") or "_"
+        number = 1
+        while name in safe or (name != key and name in values):
+            number += 1
+            name = f"{stem}_{number}"
+        safe[name] = value
+    return safe
+
+
+def parameters(values: Mapping[str, object]) -> dict[str, str]:
+    return {key: shortened(value, LONGEST_PARAMETER) for key, value in safe_keys(values).items()}
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+
+
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "unknown"

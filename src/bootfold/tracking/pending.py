@@ -1,0 +1,60 @@
+"""`bootfold log`: logs the results that were saved when the store failed."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from bootfold.core.errors import BootfoldError
+from bootfold.tracking.address import DEFAULT_FOLDER, Address
+from bootfold.tracking.local import open_store
+from bootfold.tracking.logbook import Logbook
+from bootfold.tracking.result import Result
+from bootfold.tracking.saving import USUAL_PLACE, Destination, Saved, read_saved
+from bootfold.tracking.stored import Uri
+
+
+def log_saved(folders: Sequence[str | os.PathLike[str]] = (), uri: Uri = None) -> str:
+    """Log to `uri`, or else to the store that was meant. Each sweep's files are removed once it is logged."""
+    sweeps: dict[Destination, dict[Path, Saved]] = {}
+    for folder in map(Path, folders or [USUAL_PLACE]):
+        if not (files := sorted([*folder.glob("*.zip"), *folder.glob("*/*.zip")])):
+            raise BootfoldError(f"There are no saved results in {folder}.")
+        for file in files:
+            saved = read_saved(file)
+            sweeps.setdefault(saved.destination, {})[file] = saved
+    outcomes = []
+    for destination, parts in sweeps.items():
+        store = open_store(Address.of(uri) if uri else _address(destination))
+        logbook = Logbook(store, destination.name, destination.sweep, destination.figures)
+        _log(logbook, list(parts.values()))
+        outcomes.append(logbook.outcome())
+        for file in parts:
+            with suppress(OSError):  # logging it twice would do no harm
+                file.unlink()
+                file.parent.rmdir()
+    return "\n".join(outcomes)
+
+
+def _address(destination: Destination) -> Address:
+    """Credentials are not saved, but the environment may still hold them."""
+    usual = Address.of(None)
+    if destination.uri == str(usual):
+        return usual
+    if "***" in destination.uri:
+        raise BootfoldError(
+            f"The results were meant for {destination.uri}, whose credentials were not saved. "
+            "Give the whole address as tracking.uri=URI or in MLFLOW_TRACKING_URI."
+        )
+    return Address.of(destination.uri or DEFAULT_FOLDER)
+
+
+def _log(logbook: Logbook, parts: Sequence[Saved]) -> None:
+    for part in parts:
+        for key in part.logged:
+            logbook.claim(key)
+        for entry in part.entries:
+            # The store may have come by the same work since, through `resume=true` or an earlier attempt.
+            if not (isinstance(entry, Result) and logbook.claim(entry.origin.key)):
+                logbook.write([entry])
+    logbook.summarise()

@@ -1,0 +1,183 @@
+"""`bootfold reproduce`: runs logged jobs again and says whether the numbers match, and if not, what changed."""
+
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bootfold.config.choices import SOURCES, as_mapping
+from bootfold.config.expansion import expand
+from bootfold.config.values import plain
+from bootfold.core.errors import BootfoldError, counted, listed, shortened
+from bootfold.core.records import JobRecord
+from bootfold.engine.run import run_job
+from bootfold.reporting.provenance import installed_versions
+from bootfold.reporting.text import printable
+from bootfold.tracking.result import Result, concealed, files_named, leaves, objects_in, own_code
+from bootfold.tracking.stored import Uri, existing_store, results_of
+
+# Another processor or number of BLAS threads may round differently.
+RELATIVE_TOLERANCE = 1e-9
+MOST_DIFFERENCES_SHOWN = 8
+
+_CODE_KEYS = {"functions", "estimator"}
+_RESOLVER = re.compile(r"\$\{[^}]*[:$]")
+
+
+@dataclass(frozen=True)
+class Difference:
+    candidate: str
+    metric: str
+    logged: float | None
+    now: float | None
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    compared: int  # how many numbers
+    differences: tuple[Difference, ...]
+    changes: tuple[str, ...]  # in the data, the code or the versions
+
+    @property
+    def matches(self) -> bool:
+        return not self.differences
+
+    def __str__(self) -> str:
+        if self.matches:
+            lines = [f"Reproduced: all {counted(self.compared, 'number')} match the logged ones."]
+        else:
+            lines = [f"Not reproduced: {len(self.differences):,} of {counted(self.compared, 'number')} differ."]
+            for found in self.differences[:MOST_DIFFERENCES_SHOWN]:
+                logged, now = ("missing" if value is None else f"{value:.12g}" for value in (found.logged, found.now))
+                lines.append(f"  {printable(f'{found.candidate}: {found.metric}')} was {logged} and is now {now}")
+            if (more := len(self.differences) - MOST_DIFFERENCES_SHOWN) > 0:
+                lines.append(f"  and {more:,} more")
+        if self.changes:
+            lines += ["What changed:", *(f"  {printable(change)}" for change in self.changes)]
+        elif self.matches:
+            lines.append("The data, the code and the versions are unchanged.")
+        else:
+            lines.append(
+                "The data, the code and the versions are unchanged. Look for an environment variable that the job "
+                "reads, or a function of yours that draws its own random numbers."
+            )
+        return "\n".join(lines)
+
+
+def reproduce(
+    run_id: str, uri: Uri = None, trust: bool = False, dataset: Any = None, functions: Any = None
+) -> Reproduction:
+    """Run again the job behind a candidate's run, or all the jobs behind a summary run. Nothing is logged.
+
+    `dataset` and `functions` stand in for a file that is gone, or for objects that were passed from Python.
+    Only with `trust` is code run, or the environment read, because the store says so.
+    """
+    store = existing_store(uri)
+    given = {
+        key: plain(value) for key, value in {"dataset": dataset, "functions": functions}.items() if value is not None
+    }
+    results = results_of(store, [run_id])
+    configs = [_config(result, [store.address.project, Path.cwd()], given) for result in results]
+    for config in configs:
+        _check_complete(config)
+        if not trust:
+            _check_harmless(config, given)
+    pairs: list[Difference] = []
+    changes: list[str] = []
+    for result, config in zip(results, configs, strict=True):
+        job = expand(config).jobs[0]
+        record = concealed(run_job(job), job)
+        pairs += _pairs(result, record)
+        changes += _changes(result, record)
+    differences = tuple(pair for pair in pairs if not _agree(pair.logged, pair.now))
+    return Reproduction(len(pairs), differences, tuple(dict.fromkeys(changes)))
+
+
+def _config(result: Result, projects: list[Path], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The logged config, with its files where they are now."""
+    config = {key: value for key, value in result.record.config.items() if key not in ("workers", "sweep")}
+    found = dict(given)
+    for key, path in files_named(config).items():
+        if key not in given:
+            relative = result.origin.paths.get(key, path)
+            places = dict.fromkeys([*(os.path.normpath(project / relative) for project in projects), path])
+            found[key] = next((place for place in places if Path(place).exists()), None)
+            if found[key] is None:
+                raise BootfoldError(
+                    f"The run's {key} file is not at {listed(places)}. Say where it is with {key}=PATH."
+                )
+    if "dataset" in found:
+        steps = {key: value for key, value in as_mapping("dataset", config["dataset"]).items() if key not in SOURCES}
+        steps.pop("sha256", None)
+        found["dataset"] = {**steps, **as_mapping("dataset", found["dataset"])}
+    return config | found
+
+
+def _check_complete(config: Mapping[str, Any]) -> None:
+    objects = {key.partition(".")[0] for key in objects_in(config)}
+    if others := sorted(objects - {"dataset", "functions"}):
+        raise BootfoldError(
+            f"The run's {listed(others)} came from Python as objects, which are not stored. Call bootfold.run again, "
+            "or next time name them: model.estimator by its import path, and a function through functions."
+        )
+    if "dataset" in objects:
+        raise BootfoldError(
+            "The run's rows came from a DataFrame, which is not stored. Pass the same rows: "
+            "bootfold.reproduce(RUN_ID, dataset=frame) in Python, or dataset=PATH on the command line."
+        )
+    if "functions" in objects:
+        raise BootfoldError(
+            "The run's functions came from Python as objects, which are not stored. Pass them again: "
+            "bootfold.reproduce(RUN_ID, functions={...}) in Python, or functions=PATH on the command line."
+        )
+    if "***" in (url := str(as_mapping("dataset", config.get("dataset")).get("url"))):
+        raise BootfoldError(f"The run's rows came from {url}, whose secrets are not stored. Give it as dataset=URL.")
+
+
+def _check_harmless(config: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    """Goes by the stored text, because merely validating a config may import what it names."""
+    asked: dict[str, None] = {}
+    for key, value in leaves({key: value for key, value in config.items() if key not in given.keys() & _CODE_KEYS}):
+        if value is not None and _CODE_KEYS & set(key.casefold().split(".")):
+            asked[f"run the code of {key}: {shortened(printable(value), 200)}"] = None
+        elif isinstance(value, str) and _RESOLVER.search(value):
+            asked[f"read the environment for {key}: {shortened(printable(value), 200)}"] = None
+    if asked:
+        raise BootfoldError(
+            f"Reproducing this run would {listed(asked)}. If you trust the store, add --trust (in Python, trust=True)."
+        )
+
+
+def _pairs(result: Result, record: JobRecord) -> Iterator[Difference]:
+    """Each logged metric beside its new value."""
+    now = {candidate.label: candidate.metrics for candidate in record.candidates}
+    for candidate in result.record.candidates:
+        label = ", ".join(filter(None, [result.origin.label, candidate.label]))
+        for metric, value in candidate.metrics.items():
+            yield Difference(label, metric, value, now.get(candidate.label, {}).get(metric))
+
+
+def _agree(logged: float | None, now: float | None) -> bool:
+    if logged is None or now is None:
+        return False
+    return math.isclose(logged, now, rel_tol=RELATIVE_TOLERANCE) or (math.isnan(logged) and math.isnan(now))
+
+
+def _changes(result: Result, record: JobRecord) -> Iterator[str]:
+    logged = result.record
+    if logged.digests["data"] != record.digests["data"]:
+        was, now = (
+            f"{counted(one.dataset['rows'], 'row')} with hash {one.digests['data'][:12]}" for one in (logged, record)
+        )
+        yield f"data: {logged.dataset['name']} had {was}, and now has {now}"
+    if logged.digests["functions"] != record.digests["functions"]:
+        yield "code: the functions are not those that were run"
+    versions = installed_versions()
+    if result.origin.code != own_code() and result.origin.versions.get("bootfold") == versions["bootfold"]:
+        yield "code: bootfold's own source has changed, though not its version"
+    for package, version in result.origin.versions.items():
+        if version != versions.get(package, version):
+            yield f"versions: {package} was {version} and is now {versions[package]}"

@@ -1,0 +1,118 @@
+"""A computed job, with all that is needed to know it again and to repeat it."""
+
+import hashlib
+import json
+import os
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from bootfold.config.job import Job
+from bootfold.core.records import JobRecord
+from bootfold.reporting.provenance import installed_versions
+
+
+@dataclass(frozen=True)
+class Origin:
+    id: str  # of this computation
+    key: str  # see `work_key`
+    label: str  # what tells the job from the others of its sweep
+    time: int  # in nanoseconds; reports list jobs in this order
+    candidates: int
+    versions: Mapping[str, str]
+    code: str  # SHA-256 of bootfold's own source, which can change while its version does not
+    paths: Mapping[str, str]  # the `dataset` and `functions` files, relative to the project
+
+    @classmethod
+    def of(cls, job: Job, key: str, label: str, candidates: int, project: Path) -> "Origin":
+        paths = {}
+        for name, path in files_named(job.config).items():
+            with suppress(ValueError):  # Windows has no relative path to another drive
+                paths[name] = Path(os.path.relpath(path, project)).as_posix()
+        return cls(uuid.uuid4().hex, key, label, time.time_ns(), candidates, installed_versions(), own_code(), paths)
+
+
+@dataclass(frozen=True)
+class Result:
+    origin: Origin
+    record: JobRecord
+    run_ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Failed:
+    origin: Origin
+    config: Mapping[str, Any]
+    reason: str
+
+
+def work_key(job: Job, digests: Mapping[str, str]) -> str:
+    """Equal for jobs that ask the same of the same rows and functions, wherever their files are."""
+    if objects_in({key: value for key, value in job.config.items() if key not in ("dataset", "functions")}):
+        return uuid.uuid4().hex  # two Python objects may differ and yet be described alike
+    dataset = job.candidates[0].experiment.settings()["dataset"]
+    asked = [
+        [(candidate.label, candidate.experiment.fingerprint()) for candidate in job.candidates],
+        {key: value for key, value in dataset.items() if key not in ("path", "url")},
+        digests["data"],
+        digests["functions"],
+        installed_versions()["bootfold"],
+    ]
+    return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
+
+
+def concealed(record: JobRecord, job: Job) -> JobRecord:
+    """The engine words its results from resolved settings, so it may quote what came from the environment."""
+    candidates = tuple(
+        replace(one, **{name: concealed_words(getattr(one, name), job) for name in ("label", "notes", "facts")})
+        for one in record.candidates
+    )
+    words = {name: concealed_words(getattr(record, name), job) for name in ("finding", "dataset", "notes")}
+    return replace(record, candidates=candidates, **words)
+
+
+def concealed_words(value: Any, job: Job) -> Any:
+    if isinstance(value, Mapping):
+        return {key: concealed_words(item, job) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(concealed_words(item, job) for item in value)
+    return job.candidates[0].experiment.concealed(value) if isinstance(value, str) else value
+
+
+def files_named(config: Mapping[str, Any]) -> dict[str, str]:
+    dataset = config.get("dataset")
+    named = {
+        "dataset": dataset.get("path") if isinstance(dataset, dict) else None,
+        "functions": config.get("functions"),
+    }
+    return {key: path for key, path in named.items() if isinstance(path, str) and Path(path).is_absolute()}
+
+
+def objects_in(config: Mapping[str, Any]) -> list[str]:
+    """The keys whose values were Python objects, of which a config keeps only a description."""
+    return [key for key, value in leaves(config) if isinstance(value, str) and value[:1] + value[-1:] == "<>"]
+
+
+def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each plain value of a config, with its dotted key. Inline columns are data, not settings."""
+    if isinstance(value, Mapping) and key != "dataset.columns":
+        for name, item in value.items():
+            yield from leaves(item, f"{key}.{name}".lstrip("."))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from leaves(item, key)
+    else:
+        yield key, value
+
+
+@cache
+def own_code() -> str:
+    digest = hashlib.sha256()
+    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
