@@ -34,6 +34,11 @@ class Scheme(Component):
         """The columns that stratify, group or order the rows."""
         return tuple(name for option in ("strata", "groups", "order") if (name := getattr(self, option, None)))
 
+    @property
+    def draws(self) -> bool:
+        """Whether the seed changes the resamples."""
+        return True
+
     def plan(self, population: Population) -> Plan:
         """The splits that estimate a cost. Options are checked when built, and the data's limits here."""
         raise NotImplementedError

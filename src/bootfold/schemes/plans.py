@@ -1,13 +1,14 @@
 """Plans for held-out prediction: which rows train and which are predicted, split by split."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from bootfold.core.columns import Ints
+from bootfold.core.columns import Floats, Ints, Mask
 
 ALWAYS_TRAINS = -1
 
@@ -30,6 +31,7 @@ class Plan(ABC):
 
     n: int
     units: Ints | None  # the group of each row, where whole groups are held out
+    times: Ints | None = None  # each row's place in time, where neighbours depend on each other
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -45,6 +47,22 @@ class Plan(ABC):
     @abstractmethod
     def train_share(self) -> float:
         """The mean share of the rows that a split trains on."""
+
+    def counts(self, numbers: Ints) -> Floats:
+        """How often each of these splits trains on each row."""
+        return np.array([np.bincount(self.split(number).train, minlength=self.n) for number in numbers], float)
+
+    def only(self, numbers: Ints) -> "Plan":
+        """A plan of some of the splits, in rising order."""
+        return Listed(self.n, tuple(map(self.split, numbers)), self.units)
+
+    def lacking_level(self, codes: Ints) -> Mask:
+        """For each prediction, whether its split trains on no row with the same code."""
+        lacking = np.zeros(len(self.layout.rows), bool)
+        for number in range(len(self)):
+            train, test = self.split(number)
+            lacking[self.slots(number)] = np.bincount(codes[train], minlength=codes.max() + 1)[codes[test]] == 0
+        return lacking
 
     @cached_property
     def _by_split(self) -> tuple[Ints, Ints]:
@@ -77,9 +95,9 @@ class Partition(Plan):
     def repeats(self) -> int:
         return len(self.labels)
 
-    @property
+    @cached_property
     def leaves_one_out(self) -> bool:
-        return self.k == self.n
+        return self.repeats == 1 and len(self.layout.rows) == self.k and np.bincount(self.layout.splits).all().item()
 
     def __len__(self) -> int:
         return self.repeats * self.k
@@ -99,6 +117,55 @@ class Partition(Plan):
     @property
     def train_share(self) -> float:
         return 1 - len(self.layout.rows) / (len(self) * self.n)
+
+    def counts(self, numbers: Ints) -> Floats:
+        repeats, folds = np.divmod(numbers, self.k)
+        labels = self.labels if self.repeats == 1 else self.labels[repeats]
+        return (labels != folds[:, np.newaxis]).astype(float)
+
+    def only(self, numbers: Ints) -> "Partition":
+        if len(numbers) == 1:
+            repeat, fold = divmod(int(numbers[0]), self.k)
+            return Partition((self.labels[repeat : repeat + 1] == fold) - 1, 1)
+        assert self.repeats == 1 or not len(numbers), "folds of different repeats overlap"
+        renumbered = np.full(self.k + 1, ALWAYS_TRAINS)
+        renumbered[numbers] = np.arange(len(numbers))
+        return Partition(renumbered[self.labels[:1]], len(numbers))
+
+    def lacking_level(self, codes: Ints) -> Mask:
+        levels, lacking = codes.max() + 1, []
+        for labels in self.labels:
+            a_label = np.empty(levels, labels.dtype)
+            a_label[codes] = labels
+            spread = np.bincount(codes[labels != a_label[codes]], minlength=levels) > 0
+            lacking.append(~spread[codes[labels > ALWAYS_TRAINS]])
+        return np.concatenate(lacking)
+
+
+@dataclass(frozen=True, eq=False)
+class Listed(Plan):
+    """Any splits, as one repeat."""
+
+    n: int
+    splits: Sequence[Split]
+    units: Ints | None = None
+    times: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.splits)
+
+    def split(self, number: int) -> Split:
+        return self.splits[number]
+
+    @cached_property
+    def layout(self) -> Layout:
+        rows = np.concatenate([np.zeros(0, np.intp), *(test for _, test in self.splits)])
+        numbers = np.repeat(np.arange(len(self)), [len(test) for _, test in self.splits])
+        return Layout(rows, np.zeros(len(rows), np.int8), numbers)
+
+    @property
+    def train_share(self) -> float:
+        return sum(len(train) for train, _ in self.splits) / (len(self) * self.n)
 
 
 def leave_one_out(n: int) -> Partition:

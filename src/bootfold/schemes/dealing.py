@@ -1,0 +1,102 @@
+"""Shuffles rows, or whole groups, into an order from which any evenly spaced pick is balanced over the strata."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from bootfold.core import limits
+from bootfold.core.columns import Factor, Ints
+from bootfold.core.errors import BootfoldError, counted
+from bootfold.schemes.base import Population, Scheme
+from bootfold.schemes.streams import Sampler
+
+_MOST_NUMERIC_STRATA = 20
+
+
+@dataclass(frozen=True)
+class Deck:
+    """The units that are dealt whole: rows, or groups of rows."""
+
+    count: int
+    groups: Ints | None
+    strata: Ints | None
+    described: str  # "mtcars has 32 rows"
+
+    def shuffled(self, sampler: Sampler) -> Ints:
+        order = sampler.without_replacement(self.count, self.count)
+        if self.strata is None:
+            return order
+        # Strata take turns at coming first, so that rounding favours none of them.
+        turns = sampler.without_replacement(int(self.strata.max()) + 1, int(self.strata.max()) + 1)
+        return order[np.argsort(turns[self.strata[order]], kind="stable")]
+
+    def picked(self, among: Ints, size: int) -> np.ndarray:
+        """Which of some shuffled units make up a balanced sample of this size."""
+        if self.strata is None:
+            return np.arange(len(among)) < size
+        return np.diff((np.arange(len(among) + 1) * size + len(among) // 2) // len(among)) > 0
+
+    def by_row(self, labels: Ints) -> Ints:
+        return labels if self.groups is None else labels[..., self.groups]
+
+
+class Dealt(Scheme):
+    """A scheme that deals rows at random."""
+
+    strata: str | None = Field(
+        None, description="A column whose levels keep their shares in every split. A measurement is cut at quartiles."
+    )
+    groups: str | None = Field(None, description="A column whose levels stay whole: trained on, or held out.")
+    block: int | None = Field(None, ge=1, description="Keep runs of this many neighbouring rows whole.")
+
+    def deck(self, population: Population, repeats: int = 1) -> Deck:
+        if population.n * repeats > limits.HELD_OUT_PREDICTIONS:
+            raise BootfoldError(
+                f"resampling.repeats is {repeats:,}, but repeats times rows is limited to "
+                f"{limits.HELD_OUT_PREDICTIONS:,}. Use at most {limits.HELD_OUT_PREDICTIONS // population.n:,}."
+            )
+        if self.groups and self.block:
+            raise BootfoldError("resampling has both groups and block, which are two ways to form groups. Keep one.")
+        strata = self._strata(population)
+        if (factor := population.factor(self.groups)) is not None:
+            groups, noun = factor.codes, f"{counted(len(factor.levels), 'group')} of {self.groups}"
+        elif self.block:
+            groups = np.arange(population.n) // self.block
+            noun = f"{counted(int(groups[-1]) + 1, 'block')} of {self.block} rows"
+        else:
+            return Deck(population.n, None, strata, f"{population.name} has {counted(population.n, 'row')}")
+        of_groups = None if strata is None else _rarest_present(groups, strata)
+        return Deck(int(groups.max()) + 1, groups, of_groups, f"{population.name} has {noun}")
+
+    def _strata(self, population: Population) -> Ints | None:
+        if self.strata is None:
+            return None
+        column, factor = population.labels[self.strata], population.factor(self.strata)
+        assert factor is not None
+        if isinstance(column, Factor) or len(factor.levels) <= _MOST_NUMERIC_STRATA:
+            return factor.codes
+        return np.searchsorted(np.quantile(column, [0.25, 0.5, 0.75]), column)
+
+    def qualified(self, phrase: str, repeats: int = 1) -> str:
+        clauses = [
+            repeats > 1 and f"repeated {repeats:,} times",
+            self.strata and f"stratified by {self.strata}",
+            self.groups and f"grouped by {self.groups}",
+            self.block and f"in blocks of {self.block:,} rows",
+        ]
+        return ", ".join([phrase, *(clause for clause in clauses if clause)])
+
+
+def _rarest_present(groups: Ints, strata: Ints) -> Ints:
+    """A group's stratum is the one that it holds most of, relative to that stratum's size, so rare ones get spread."""
+    sizes = np.bincount(strata)
+    pairs, counts = np.unique(groups.astype(np.int64) * len(sizes) + strata, return_counts=True)
+    group, stratum = np.divmod(pairs, len(sizes))
+    order = np.lexsort((-counts / sizes[stratum], group))
+    return stratum[order][np.unique(group[order], return_index=True)[1]]
+
+
+def rows_or_share(amount: float, count: int) -> int:
+    """An amount under 1 is a share, rounded down as R's floor(n * share) does."""
+    return int(amount * count if amount < 1 else amount)

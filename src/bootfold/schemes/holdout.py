@@ -1,0 +1,90 @@
+"""Schemes that set some rows aside."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from bootfold.core import limits
+from bootfold.core.columns import Ints
+from bootfold.core.errors import BootfoldError
+from bootfold.schemes.base import Population
+from bootfold.schemes.dealing import Dealt, Deck, rows_or_share
+from bootfold.schemes.plans import ALWAYS_TRAINS, Partition
+
+
+class Holdout(Dealt):
+    """Train on a random part of the rows and predict the rest."""
+
+    kind: Literal["holdout"] = "holdout"
+    train: float = Field(0.75, gt=0, description="The share of the rows that train, or their number.")
+    repeats: int = Field(1, ge=1, le=limits.REPEATS, description="How many random splits are made.")
+
+    def plan(self, population: Population) -> Partition:
+        deck = self.deck(population, self.repeats)
+        size = _size("train", self.train, deck, deck.count - 1)
+        sampler = population.streams.sampler("holdout")
+        labels = np.zeros((self.repeats, deck.count), np.int8)
+        for repeat in labels:
+            if deck.strata is None:
+                repeat[sampler.without_replacement(deck.count, size)] = ALWAYS_TRAINS
+            else:
+                order = deck.shuffled(sampler)
+                repeat[order[deck.picked(order, size)]] = ALWAYS_TRAINS
+        return Partition(deck.by_row(labels), 1, deck.groups)
+
+    def phrase(self) -> str:
+        return self.qualified(f"a holdout split with {_amount(self.train)} for training", self.repeats)
+
+
+class ThreeWay(NamedTuple):
+    open_rows: Ints  # those that train or tune
+    tuning: Partition  # of the open rows
+    testing: Partition  # of all rows
+
+
+class TrainTuneTest(Dealt):
+    """Compare candidates on tuning rows, then refit the winner alone and score it on untouched test rows."""
+
+    kind: Literal["train_tune_test"] = "train_tune_test"
+    train: float = Field(0.6, gt=0, description="The share of the rows that train, or their number.")
+    tune: float = Field(0.2, gt=0, description="The share that ranks the candidates, or their number. The rest test.")
+
+    def three_way(self, population: Population) -> ThreeWay:
+        deck = self.deck(population)
+        training = _size("train", self.train, deck, deck.count - 2)
+        tuning = _size("tune", self.tune, deck, deck.count - training - 1)
+        order = deck.shuffled(population.streams.sampler("holdout"))
+        trains = deck.picked(order, training)
+        others = order[~trains]
+        roles = np.full(deck.count, 1)
+        roles[order[trains]], roles[others[deck.picked(others, tuning)]] = ALWAYS_TRAINS, 0
+        roles = deck.by_row(roles)
+        open_rows = np.flatnonzero(roles < 1)
+        return ThreeWay(
+            open_rows,
+            Partition(roles[np.newaxis, open_rows], 1, None if deck.groups is None else deck.groups[open_rows]),
+            Partition(np.where(roles < 1, ALWAYS_TRAINS, 0)[np.newaxis], 1, deck.groups),
+        )
+
+    def plan(self, population: Population) -> Partition:
+        return self.three_way(population).tuning
+
+    def phrase(self) -> str:
+        return self.qualified(
+            f"a split with {_amount(self.train)} for training, {_amount(self.tune)} for tuning and the rest for testing"
+        )
+
+
+def _size(option: str, amount: float, deck: Deck, most: int) -> int:
+    size = rows_or_share(amount, deck.count)
+    if amount == 1 or (amount > 1 and size != amount) or not 1 <= size <= most:
+        raise BootfoldError(
+            f"resampling.{option} is {amount:g}, but {deck.described}, and no part of the split may be empty. "
+            "Give a share between 0 and 1, or a whole number of rows, that leaves some over."
+        )
+    return size
+
+
+def _amount(amount: float) -> str:
+    return f"{amount * 100:.3g}% of the rows" if amount < 1 else f"{amount:,.0f} rows"

@@ -1,0 +1,68 @@
+"""Cross-validation: every row is predicted once a repeat, from the folds that it is not in."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from bootfold.core import limits
+from bootfold.core.columns import Ints
+from bootfold.core.errors import BootfoldError, counted
+from bootfold.schemes.base import Population, Scheme
+from bootfold.schemes.dealing import Dealt, Deck
+from bootfold.schemes.plans import Partition, leave_one_out
+from bootfold.schemes.streams import Sampler
+
+_ADJUSTED = Field(False, description="Also report the bias-adjusted estimate, the second delta of R's `cv.glm`.")
+
+
+class KFold(Dealt):
+    """K-fold cross-validation."""
+
+    kind: Literal["kfold"] = "kfold"
+    k: int = Field(10, ge=2, description="The number of folds.")
+    repeats: int = Field(1, ge=1, le=limits.REPEATS, description="How many times the rows are dealt into folds.")
+    adjusted: bool = _ADJUSTED
+
+    def plan(self, population: Population) -> Partition:
+        deck = self.deck(population, self.repeats)
+        if self.k > deck.count:
+            way_out = f"Use k <= {deck.count}, or resampling: loocv." if deck.count > 1 else "It takes at least 2."
+            raise BootfoldError(f"resampling.k is {self.k}, but {deck.described}. {way_out}")
+        sampler = population.streams.sampler("folds")
+        labels = np.array([self._dealt(deck, sampler, population.streams.rng == "r") for _ in range(self.repeats)])
+        return Partition(deck.by_row(labels), self.k, deck.groups)
+
+    def _dealt(self, deck: Deck, sampler: Sampler, as_cv_glm: bool) -> Ints:
+        if deck.strata is None:
+            cards = -(-deck.count // self.k) * self.k if as_cv_glm else deck.count
+            return sampler.without_replacement(cards, deck.count) % self.k
+        labels = np.empty(deck.count, np.intp)
+        labels[deck.shuffled(sampler)] = np.arange(deck.count) % self.k
+        return labels
+
+    def phrase(self) -> str:
+        return self.qualified(f"{self.k}-fold cross-validation", self.repeats)
+
+
+class LeaveOneOut(Scheme):
+    """Leave-one-out cross-validation."""
+
+    kind: Literal["loocv"] = "loocv"
+    groups: str | None = Field(None, description="Leave out one level of this column at a time.")
+    adjusted: bool = _ADJUSTED
+
+    @property
+    def draws(self) -> bool:
+        return False
+
+    def plan(self, population: Population) -> Partition:
+        groups = population.factor(self.groups)
+        count = population.n if groups is None else len(groups.levels)
+        if count < 2:
+            units = counted(count, "row") if groups is None else f"{counted(count, 'group')} of {self.groups}"
+            raise BootfoldError(f"resampling is loocv, but {population.name} has {units}. It takes at least 2.")
+        return leave_one_out(count) if groups is None else Partition(groups.codes[np.newaxis], count, groups.codes)
+
+    def phrase(self) -> str:
+        return f"leave-one-{self.groups}-out cross-validation" if self.groups else "leave-one-out cross-validation"
