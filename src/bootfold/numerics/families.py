@@ -1,7 +1,6 @@
 """R's GLM families. statsmodels supplies them; four whose score has a closed form get it, for speed."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -42,8 +41,7 @@ class Family:
 
         link = getattr(families.links, _STATSMODELS_NAMES[self.link])()
         options = {} if self.theta is None else {"alpha": 1 / self.theta}
-        with warnings.catch_warnings(action="ignore"):
-            return getattr(families, _STATSMODELS_NAMES[self.name])(link, check_link=False, **options)
+        return getattr(families, _STATSMODELS_NAMES[self.name])(link, check_link=False, **options)
 
     @property
     def has_dispersion(self) -> bool:
@@ -87,7 +85,7 @@ class Family:
         with np.errstate(all="ignore"):
             return self.statsmodels.resid_dev(y, mean) ** 2
 
-    def dispersion(self, y: Floats, mean: Floats, weights: Floats | None, residual_df: int) -> float:
+    def dispersion(self, y: Floats, mean: Floats, weights: Floats | None, residual_df: float) -> float:
         if not self.has_dispersion:
             return 1.0
         squares = (y - mean) ** 2 / (1 if self.name == "gaussian" else self.statsmodels.variance(mean))

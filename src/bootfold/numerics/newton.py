@@ -8,6 +8,7 @@ import numpy as np
 
 from bootfold.core.columns import Floats, Mask
 from bootfold.core.workers import Workers
+from bootfold.numerics.basis import EPSILON
 from bootfold.numerics.families import Family
 from bootfold.numerics.products import inverses, times, weighted_products
 
@@ -62,6 +63,20 @@ class Likelihood:
             return weighted_products(self.columns[:, rows], curvatures * weights[:, rows])
 
         return self._summed(on, len(fits))
+
+    def information_without(self, fit: Floats, weights: Floats) -> Floats:
+        """The information at one fit under each row of weights. Where those only drop a few rows, it is downdated."""
+        dropped = weights != self.weights
+        if dropped.mean() > 0.3 or len(self.y) < 20 * len(weights) or weights[dropped].any():
+            return self.information(np.tile(fit, (len(weights), 1)), weights)
+        roots = np.sqrt(self.weights * self.family.curvature(self.eta(fit), self.y))
+
+        def on(rows: slice) -> Floats:
+            scaled = self.columns[:, rows] * roots[rows]
+            lost = [scaled.compress(own, axis=1) for own in dropped[:, rows]]
+            return scaled @ scaled.T - np.array([part @ part.T for part in lost])
+
+        return self._summed(on, 1)
 
     def _summed(self, on: Callable[[slice], Floats], count: int) -> Floats:
         """A sum over blocks of rows that fit in the cache, in an order that the number of threads doesn't change."""
@@ -153,3 +168,19 @@ class Likelihood:
             last_steps, last_sizes = np.where(overshot[:, np.newaxis], -steps, steps), sizes
             converged[active[done]] = True
         return fits, converged
+
+    def is_separated(self, fit: Floats) -> bool:
+        """Whether another step from a fit that has stopped improving would still push rows out to 0 or 1.
+
+        At a finite maximum that step is tiny. Along a separating direction it never shrinks.
+        """
+        if self.family.has_dispersion or self.family.eta_has_units:
+            return False
+        eta = self.eta(fit)
+        mean, curvatures = self.family.mean(eta), self.family.curvature(eta, self.y)
+        roots = np.sqrt(self.weights * curvatures.clip(EPSILON))
+        pulls = np.divide(self.weights * self.family.score(eta, self.y), roots, np.zeros(len(eta)), where=roots > 0)
+        moves = np.linalg.lstsq((self.columns * roots).T, pulls)[0] @ self.columns
+        outward = np.where(self.y == 0, -moves, moves if self.family.name == "binomial" else 0)
+        at_edge = (np.abs(self.y - mean) < 0.01) & np.isin(self.y, (0, 1)) & (self.weights > 0)
+        return bool((outward[at_edge] > 0.02).any() or (at_edge | (self.weights == 0)).all())

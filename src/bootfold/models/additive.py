@@ -1,0 +1,108 @@
+"""Generalised additive models, as mgcv fits `s(x, bs = "cr")` by REML. statsmodels' GAM can't extrapolate."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from bootfold.core.columns import Columns, Factor, Floats
+from bootfold.core.errors import BootfoldError
+from bootfold.core.workers import Workers
+from bootfold.language.design import Design
+from bootfold.language.formula import Formula
+from bootfold.language.syntax import Call, Name, Node, deparse
+from bootfold.models.base import Fit, Model, Predicts, Sample, as_predictions
+from bootfold.models.glm import FamilyName, likelihood_of
+from bootfold.models.linear import linear_predictor
+from bootfold.numerics.basis import basis_by_qr
+from bootfold.numerics.families import Family, family_named
+from bootfold.numerics.smoothing import smoothed
+
+_FEWEST_VALUES_TO_SMOOTH = 10
+
+
+class Additive(Model):
+    """A generalised additive model. It smooths the `s(x)` terms, or without any, each measurement on its own."""
+
+    kind: Literal["gam"] = "gam"
+    family: Literal["gaussian", "binomial", "poisson", "gamma"] | None = Field(
+        None, description="By default gaussian, or binomial for classes. Counts and gamma take the log link."
+    )
+    alpha: float | None = Field(
+        None, ge=0, description="The weight of each smooth's integrated squared curvature. By default REML picks each."
+    )
+
+    @property
+    def predicts(self) -> Predicts:
+        return "either" if self.family is None else "two classes" if self.family == "binomial" else "numbers"
+
+    @property
+    def flexibility(self) -> float | None:
+        return None if self.alpha is None else -self.alpha
+
+    def likelihood(self, classes: int) -> Family | None:
+        name: FamilyName = self.family or ("binomial" if classes else "gaussian")
+        return None if classes > 2 else family_named(name, "log" if name == "gamma" else None)
+
+    def completed(self, formula: Formula, columns: Columns) -> Formula:
+        for term in formula.terms:
+            if len(term) > 1 and any(map(_is_smooth, term)):
+                raise BootfoldError(f"formula has {':'.join(map(deparse, term))}, but s() must be a term of its own.")
+        if any(map(_is_smooth, formula.variables)):
+            return formula
+
+        def is_measurement(variable: Node) -> bool:
+            column = columns.get(variable.name) if isinstance(variable, Name) else None
+            return (
+                column is not None
+                and not isinstance(column, Factor)
+                and len(np.unique(column)) >= _FEWEST_VALUES_TO_SMOOTH
+            )
+
+        terms = [(Call("s", term),) if len(term) == 1 and is_measurement(term[0]) else term for term in formula.terms]
+        return replace(formula, terms=tuple(terms))
+
+    def check(self, sample: Sample, fewest_training_rows: int) -> None:
+        if sample.design.width > fewest_training_rows:
+            raise BootfoldError(
+                f"formula has {sample.design.width} coefficients, but a split trains on only {fewest_training_rows} "
+                "rows. Smooth fewer terms, or give them fewer knots: s(x, k = 4)."
+            )
+
+    def fit(self, sample: Sample) -> Fit:
+        if (family := self.likelihood(sample.classes)) is None:
+            return self._each_against_the_rest(sample)
+        design = sample.design
+        basis = basis_by_qr(design, sample.weights)
+        penalties, ranks = [], []
+        for (part, *_), span in zip(design.terms, design.spans, strict=True):
+            if _is_smooth(part.variable) and part.width > 1:
+                penalty = design.learned[part.variable].roughness()
+                penalties.append(basis.transform[:, span] @ penalty @ basis.transform[:, span].T)
+                ranks.append(min(part.width - 1, int(basis.transform[:, span].any(axis=0).sum())))
+        with np.errstate(all="ignore"):
+            likelihood = likelihood_of(family, sample, basis.of(design.block()), 0.0, Workers())
+            result = smoothed(likelihood, penalties, ranks, self.alpha)
+        return Fit(
+            lambda new: family.mean(linear_predictor(basis, result.fit, 0.0, new)),
+            None if result.converged else "unconverged",
+            result.freedom,
+        )
+
+    def _each_against_the_rest(self, sample: Sample) -> Fit:
+        present = np.unique(sample.y).astype(np.intp)
+        fits = [self.fit(replace(sample, y=(sample.y == position) * 1.0, classes=2)) for position in present]
+
+        def predict(design: Design) -> Floats:
+            each = np.column_stack([fit.predict(design) for fit in fits])
+            return as_predictions(each / each.sum(axis=1, keepdims=True), present, sample.classes)
+
+        return Fit(predict, next(filter(None, (fit.trouble for fit in fits)), None))
+
+    def phrase(self) -> str:
+        return "a generalised additive model"
+
+
+def _is_smooth(variable: Node) -> bool:
+    return isinstance(variable, Call) and variable.function == "s"

@@ -1,0 +1,130 @@
+"""What every learner is: a plain fit that defines its answer, and optionally exact shortcuts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypeAlias
+
+import numpy as np
+
+from bootfold.core.columns import Columns, Floats, Ints, Mask
+from bootfold.core.component import Component, Group
+from bootfold.core.errors import BootfoldError
+from bootfold.core.workers import Workers
+from bootfold.language.design import Design
+from bootfold.language.formula import Formula
+from bootfold.language.invariance import Dependence
+from bootfold.language.syntax import Call, deparse
+from bootfold.numerics.families import Family
+from bootfold.schemes.plans import Plan
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Trouble: TypeAlias = Literal["separated", "unconverged"] | None
+Predicts: TypeAlias = Literal["numbers", "two classes", "classes", "either"]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows that a model is fitted to. For classes, `y` is the class's position."""
+
+    design: Design
+    y: Floats
+    weights: Floats | None
+    classes: int  # 0 for a numeric response
+    seed: int
+    copies_of: Ints | None = None  # each row's source, if a resample holds some more than once
+    cores: int = 1
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Predictions are numbers, the probability of class 1 of two, or a column of probabilities for each of more."""
+
+    predict: Callable[[Design], Floats]
+    trouble: Trouble = None
+    coefficients: float | None = None  # how many were estimated, in effect, by a likelihood model
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """A plan's predictions without refitting. The engine refits the splits that it doesn't vouch for."""
+
+    held_out: Floats  # in the order of the plan's layout
+    vouched: Mask  # for each split
+    full: Fit | None = None  # the fit to all rows, where it comes for free
+    fitted: Floats | None = None
+    everywhere: Callable[[int], Floats] | None = None  # a split's predictions of all rows
+
+
+class Model(Component):
+    kind: str
+
+    depends_on: ClassVar[Dependence] = "values"
+    path_option: ClassVar[str | None] = None  # an option whose values can share their work
+
+    @property
+    def predicts(self) -> Predicts:
+        return "either"
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return True
+
+    @property
+    def flexibility(self) -> float | None:
+        """Orders models of one kind from simple to flexible, where an option does that."""
+        return None
+
+    def likelihood(self, classes: int) -> Family | None:
+        """The GLM family that the model fits, if it fits one."""
+        return None
+
+    def completed(self, formula: Formula, columns: Columns) -> Formula:
+        """The formula as the model reads it."""
+        for variable in formula.variables:
+            if isinstance(variable, Call) and variable.function == "s":
+                raise BootfoldError(
+                    f"formula has {deparse(variable)}, a penalised smooth, but model is {self.kind}. "
+                    "Use model: gam, or a spline of fixed size such as ns(x, df = 4)."
+                )
+        return formula
+
+    def check(self, sample: Sample, fewest_training_rows: int) -> None:
+        """Refuse what the model can't fit."""
+        if sample.design.offset is not None:
+            raise BootfoldError(f"formula has an offset, which model {self.kind} can't use. Use lm, glm or gam.")
+        if sample.design.width == sample.design.intercept:
+            raise BootfoldError(f"formula has no predictors, which model {self.kind} needs. For a baseline, use lm.")
+
+    def fit(self, sample: Sample) -> Fit:
+        raise NotImplementedError
+
+    def fits(self, siblings: Sequence[Self], sample: Sample) -> list[Fit] | None:
+        """The fits of models that differ only in `path_option`, with their work shared."""
+        return None
+
+    def shortcuts(
+        self, siblings: Sequence[Self], sample: Sample, plan: Plan, workers: Workers
+    ) -> list[Shortcut] | None:
+        """Each sibling's predictions for a plan of the sample's rows, if algebra spares the refits."""
+        return None
+
+    def coefficient_table(self, sample: Sample) -> "pd.DataFrame | None":
+        return None
+
+    def phrase(self) -> str:
+        """The model as a sentence names it."""
+        raise NotImplementedError
+
+
+MODELS = Group("model", Model, "bootfold.models")
+
+
+def as_predictions(probabilities: Floats, present: Ints, classes: int) -> Floats:
+    """Give the classes that the training rows lack their column, of zeros."""
+    if len(present) < classes:
+        padded = np.zeros((len(probabilities), classes))
+        padded[:, present] = probabilities
+        probabilities = padded
+    return probabilities[:, 1] if classes == 2 else probabilities

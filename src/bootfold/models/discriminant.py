@@ -1,0 +1,160 @@
+"""Discriminant analysis, with the unbiased covariances of R's MASS. scikit-learn divides by n, so it differs from R."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from bootfold.core.columns import Floats, Ints
+from bootfold.core.errors import BootfoldError
+from bootfold.core.workers import Workers
+from bootfold.language.design import Design
+from bootfold.models.base import Fit, Model, Predicts, Sample, Shortcut, as_predictions
+from bootfold.models.scaling import Scaler
+from bootfold.numerics.basis import basis_by_qr
+from bootfold.schemes.plans import Partition, Plan
+
+_SINGULAR = 1e-10
+_LEAST_REMAINING = 1e-5
+
+
+@dataclass(frozen=True)
+class _Gaussians:
+    """A normal law for each class that is present, in standardised columns."""
+
+    present: Ints
+    counts: Ints
+    means: Floats
+    whitenings: Floats  # for each class, a matrix that makes its covariance the identity
+    log_determinants: Floats
+
+    def whitened(self, z: Floats) -> Floats:
+        """Classes by rows by columns."""
+        return (z - self.means[:, np.newaxis]) @ self.whitenings
+
+
+class Discriminant(Model):
+    priors: tuple[PositiveFloat, ...] | None = Field(
+        None, description="The classes' prior probabilities, in their order. By default the training rows' shares."
+    )
+
+    pools: ClassVar[bool]
+
+    @property
+    def predicts(self) -> Predicts:
+        return "classes"
+
+    @property
+    def shrunk(self) -> float:
+        raise NotImplementedError
+
+    def check(self, sample: Sample, fewest_training_rows: int) -> None:
+        super().check(sample, fewest_training_rows)
+        if sample.weights is not None:
+            raise BootfoldError(f"weights are given, but model {self.kind} can't use them. Use multinomial.")
+        if self.priors and len(self.priors) != sample.classes:
+            raise BootfoldError(f"model.priors has {len(self.priors)} values, but there are {sample.classes} classes.")
+
+    def fit(self, sample: Sample) -> Fit:
+        return self._fitted(sample)[0]
+
+    def _fitted(self, sample: Sample) -> tuple[Fit, _Gaussians, Floats]:
+        x = sample.design.predictors()
+        kept = np.arange(x.shape[1])
+        if not self.shrunk:
+            kept = basis_by_qr(replace(sample.design, intercept=True), None).kept[1:] - 1
+        scaler = Scaler.learned(x[:, kept])
+        z = scaler(x[:, kept])
+        laws = self._laws(z, sample.y)
+
+        def predict(design: Design) -> Floats:
+            distances = (laws.whitened(scaler(design.predictors()[:, kept])) ** 2).sum(axis=2).T
+            return self._posterior(distances + laws.log_determinants, laws.counts, laws.present, sample.classes)
+
+        return Fit(predict), laws, z
+
+    def _laws(self, z: Floats, y: Floats) -> _Gaussians:
+        present, counts = np.unique(y.astype(np.intp), return_counts=True)
+        members = [z[y == position] for position in present]
+        means = np.array([rows.mean(axis=0) for rows in members])
+        scatters = np.array([(rows - mean).T @ (rows - mean) for rows, mean in zip(members, means, strict=True)])
+        if self.pools:
+            covariances = scatters.sum(axis=0, keepdims=True) / max(len(z) - len(present), 1)
+        else:
+            covariances = scatters / np.maximum(counts - 1, 1)[:, np.newaxis, np.newaxis]
+        values, vectors = np.linalg.eigh((1 - self.shrunk) * covariances + self.shrunk * np.eye(z.shape[1]))
+        if (values < _SINGULAR).any():
+            raise BootfoldError(
+                f"model {self.kind} can't be fitted: within a class of the training rows, a predictor is constant or "
+                f"follows from the others, or there are too few rows. Drop it, or set "
+                f"model.{'shrinkage' if self.pools else 'reg_param'}, for example to 0.01."
+            )
+        return _Gaussians(present, counts, means, vectors / np.sqrt(values)[:, np.newaxis], np.log(values).sum(axis=1))
+
+    def _posterior(self, deviances: Floats, counts: Ints, present: Ints, classes: int) -> Floats:
+        logs = np.log(counts if self.priors is None else np.array(self.priors)[present]) - deviances / 2
+        odds = np.exp(logs - logs.max(axis=1, keepdims=True))
+        return as_predictions(odds / odds.sum(axis=1, keepdims=True), present, classes)
+
+    def shortcuts(
+        self, siblings: Sequence[Self], sample: Sample, plan: Plan, workers: Workers
+    ) -> list[Shortcut] | None:
+        """Leaving a row out moves its class's mean, and takes one direction out of a covariance."""
+        if self.shrunk or not isinstance(plan, Partition) or not plan.leaves_one_out or len(plan) < 2:
+            return None
+        fit, laws, z = self._fitted(sample)
+        every, own = np.arange(len(z)), np.searchsorted(laws.present, sample.y)
+        sizes, gaps = laws.counts[own], laws.whitened(z)
+        stretch = sizes / np.maximum(sizes - 1, 1)
+        freedom = np.full(len(z), len(z) - len(laws.present)) if self.pools else sizes - 1
+        residuals = gaps[own, every]
+        remaining = 1 - stretch * (residuals**2).sum(axis=1) / freedom
+        vouched = (sizes > 1) & (freedom > 1) & (remaining > _LEAST_REMAINING)
+        remaining, shrink = np.where(vouched, remaining, 1), np.where(vouched, (freedom - 1) / freedom, 1)
+        gaps[own, every] *= stretch[:, np.newaxis]
+        squares = (gaps**2).sum(axis=2)
+        downdated = shrink * (squares + (gaps * residuals).sum(axis=2) ** 2 * stretch / (freedom * remaining))
+        if self.pools:
+            deviances = downdated.T
+        else:
+            deviances = squares.T + laws.log_determinants
+            change = np.log(remaining) - z.shape[1] * np.log(shrink)
+            deviances[every, own] = downdated[own, every] + laws.log_determinants[own] + change
+        counts = np.maximum(laws.counts - (own[:, np.newaxis] == np.arange(len(laws.present))), 1)
+        rows, _, splits = plan.layout
+        held_out = self._posterior(deviances, counts, laws.present, sample.classes)
+        return [Shortcut(held_out[rows], vouched[rows[np.argsort(splits)]], fit)]
+
+
+class LinearDiscriminant(Discriminant):
+    """Linear discriminant analysis: normal classes that share one covariance."""
+
+    kind: Literal["lda"] = "lda"
+    shrinkage: float = Field(0, ge=0, le=1, description="How far the standardised covariance moves to the identity.")
+
+    pools: ClassVar[bool] = True
+
+    @property
+    def shrunk(self) -> float:
+        return self.shrinkage
+
+    def phrase(self) -> str:
+        return "linear discriminant analysis"
+
+
+class QuadraticDiscriminant(Discriminant):
+    """Quadratic discriminant analysis: normal classes, each with its own covariance."""
+
+    kind: Literal["qda"] = "qda"
+    reg_param: float = Field(0, ge=0, le=1, description="How far each standardised covariance moves to the identity.")
+
+    pools: ClassVar[bool] = False
+
+    @property
+    def shrunk(self) -> float:
+        return self.reg_param
+
+    def phrase(self) -> str:
+        return "quadratic discriminant analysis"

@@ -1,0 +1,206 @@
+"""The adapter that makes a scikit-learn estimator a bootfold model, under scikit-learn's own option names."""
+
+import importlib
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import ConfigDict, Field, model_validator
+
+from bootfold.core.columns import Floats, Ints
+from bootfold.core.errors import BootfoldError, shortened, suggestion
+from bootfold.models.base import Fit, Model, Predicts, Sample, Trouble, as_predictions
+from bootfold.models.quiet import convergence_failures
+from bootfold.models.scaling import STANDARDIZE, Scaler
+
+
+class Adapter(Model):
+    """Options beyond the fields go to the estimator."""
+
+    model_config = ConfigDict(extra="allow")
+    standardize: bool = Field(False, description=STANDARDIZE)
+
+    # Where the estimators for numbers and for classes are, and defaults that replace scikit-learn's.
+    regressor: ClassVar[str | None] = None
+    classifier: ClassVar[str | None] = None
+    defaults: ClassVar[dict[str, Any]] = {}
+    threads_well: ClassVar[bool] = False
+    title: ClassVar[str]
+
+    @classmethod
+    def option_names(cls) -> set[str]:
+        estimators = [imported(path)() for path in (cls.regressor, cls.classifier) if path]
+        return {*cls.model_fields, *(name for estimator in estimators for name in estimator.get_params())}
+
+    @model_validator(mode="after")
+    def _options_are_known(self) -> Self:
+        if self.model_extra and self.kind != "sklearn":
+            _check_names(self.model_extra, self.option_names())
+        return self
+
+    @property
+    def predicts(self) -> Predicts:
+        return "either" if self.regressor else "classes"
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {name: value for name, value in self if name not in ("kind", "standardize", "estimator")}
+
+    def estimator_for(self, sample: Sample) -> Any:
+        return configured(
+            imported(self.classifier if sample.classes else self.regressor)(), self.defaults, self.options
+        )
+
+    def check(self, sample: Sample, fewest_training_rows: int) -> None:
+        from sklearn.utils.validation import has_fit_parameter
+
+        super().check(sample, fewest_training_rows)
+        estimator = self.estimator_for(sample)
+        if sample.weights is not None and not has_fit_parameter(estimator, "sample_weight"):
+            raise BootfoldError(f"weights are given, but {type(estimator).__name__} can't be fitted with weights.")
+        if hasattr(estimator, "_parameter_constraints"):
+            with self._blamed():
+                estimator._validate_params()
+
+    def scaler_for(self, sample: Sample, x: Floats) -> Callable[[Floats], Floats]:
+        return Scaler.learned(x) if self.standardize else np.asarray
+
+    def fit(self, sample: Sample) -> Fit:
+        x = sample.design.predictors()
+        scaled = self.scaler_for(sample, x)
+        predict, trouble = self.fit_to(sample, scaled(x))
+        return Fit(lambda design: predict(scaled(design.predictors())), trouble)
+
+    def fit_to(self, sample: Sample, x: Floats) -> tuple[Callable[[Floats], Floats], Trouble]:
+        """Fit the sample's response to columns that are already scaled."""
+        y, weights = sample.y.astype(np.intp) if sample.classes else sample.y, sample.weights
+        if sample.classes and y.min() == y.max():
+            return lambda new: as_predictions(np.ones((len(new), 1)), y[:1].astype(np.intp), sample.classes), None
+        estimator = self.estimator_for(sample)
+        parameters = estimator.get_params()
+        unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
+        estimator.set_params(**dict.fromkeys(unseeded, sample.seed % 2**32))
+        if sample.copies_of is not None and _splits_inside(parameters):
+            first, weights = _without_copies(estimator, sample)
+            x, y = x[first], y[first]
+        if self.threads_well:
+            estimator.set_params(n_jobs=sample.cores)
+        with self._blamed(), convergence_failures() as failures:
+            estimator.fit(x, y, **({} if weights is None else {"sample_weight": weights}))
+        if self.threads_well:
+            estimator.set_params(n_jobs=None)  # threads add up the trees in no fixed order
+
+        def predict(new: Floats) -> Floats:
+            with self._blamed():
+                return _predictions(estimator, new, sample.classes)
+
+        return predict, "unconverged" if failures else None
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, np.linalg.LinAlgError) as error:
+            raise BootfoldError(f"model {self.kind} can't be fitted: {shortened(error, 400)}") from error
+
+    def phrase(self) -> str:
+        return self.title
+
+
+class AnyEstimator(Adapter):
+    """Any scikit-learn regressor or classifier. Other options are passed to it."""
+
+    kind: Literal["sklearn"] = "sklearn"
+    estimator: Any = Field(description="The class's import path, such as `sklearn.svm.SVR`, or from Python an object.")
+
+    @model_validator(mode="after")
+    def _is_an_estimator(self) -> Self:
+        self._unfitted()
+        return self
+
+    def _unfitted(self) -> Any:
+        from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+
+        estimator, options = self.estimator, self.options
+        options.update(options.pop("params", None) or {})
+        if isinstance(estimator, str):
+            estimator = imported(estimator)
+        if isinstance(estimator, type) and issubclass(estimator, BaseEstimator):
+            try:
+                estimator = estimator()
+            except TypeError as error:
+                raise BootfoldError(f"model.estimator needs arguments: {error}. From Python, pass an object.") from None
+        if not isinstance(estimator, BaseEstimator) or not (is_classifier(estimator) or is_regressor(estimator)):
+            raise BootfoldError(f"model.estimator is {shortened(self.estimator)}, which is no regressor or classifier.")
+        return configured(clone(estimator), {}, options)
+
+    @property
+    def predicts(self) -> Predicts:
+        from sklearn.base import is_classifier
+
+        return "classes" if is_classifier(self._unfitted()) else "numbers"
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.predicts == "numbers" or hasattr(self._unfitted(), "predict_proba")
+
+    def estimator_for(self, sample: Sample) -> Any:
+        return self._unfitted()
+
+    def phrase(self) -> str:
+        return f"scikit-learn's {type(self._unfitted()).__name__}"
+
+
+def imported(path: str | None) -> Any:
+    module, _, name = str(path).rpartition(".")
+    try:
+        if module:
+            found = importlib.import_module(module)
+            if hasattr(found, name):
+                return getattr(found, name)
+            raise BootfoldError(f"model.estimator is {path}, which doesn't exist. {suggestion(name, dir(found))}")
+        from sklearn.utils import all_estimators
+
+        known = dict(all_estimators(["classifier", "regressor"]))
+        if name not in known:
+            raise BootfoldError(f"model.estimator is {name}, which scikit-learn lacks. {suggestion(name, known)}")
+        return known[name]
+    except (ImportError, TypeError) as error:
+        raise BootfoldError(f"model.estimator is {shortened(path)}, which can't be imported: {error}.") from None
+
+
+def _check_names(options: dict[str, Any], known: set[str], of: str = "") -> None:
+    for name in options.keys() - known:
+        raise BootfoldError(f"model.{name} is not a known key{of}. {suggestion(name, sorted(known))}")
+
+
+def configured(estimator: Any, defaults: dict[str, Any], options: dict[str, Any]) -> Any:
+    known = set(estimator.get_params())
+    _check_names(options, known, f" of {type(estimator).__name__}")
+    return estimator.set_params(**{name: value for name, value in defaults.items() if name in known} | options)
+
+
+def _predictions(estimator: Any, x: Floats, classes: int) -> Floats:
+    if not classes:
+        return np.asarray(estimator.predict(x), float).reshape(len(x))
+    if hasattr(estimator, "predict_proba"):
+        probabilities = np.asarray(estimator.predict_proba(x), float)
+    else:
+        probabilities = (estimator.predict(x)[:, np.newaxis] == estimator.classes_).astype(float)
+    return as_predictions(probabilities, estimator.classes_, classes)
+
+
+def _splits_inside(parameters: dict[str, Any]) -> bool:
+    """Whether the estimator holds out rows of its own, to tune itself or to stop early."""
+    names = {name.rpartition("__")[2]: value for name, value in parameters.items()}
+    stops_early = names.get("early_stopping", names.get("n_iter_no_change") is not None)
+    return "cv" in names or bool(stops_early) or names.get("probability") is True
+
+
+def _without_copies(estimator: Any, sample: Sample) -> tuple[Ints, Floats | None]:
+    """Each row once, weighted by its copies if the estimator allows, so that no copy can test another."""
+    _, first, copies = np.unique(np.asarray(sample.copies_of), return_index=True, return_counts=True)
+    weights = copies * (1.0 if sample.weights is None else sample.weights[first])
+    return first, weights if "sample_weight" in inspect.signature(estimator.fit).parameters else None

@@ -1,0 +1,186 @@
+"""Generalised linear models: statsmodels for the plain fit; warm-started Newton steps for all splits at once."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from bootfold.core.columns import Floats, Mask
+from bootfold.core.errors import listed
+from bootfold.core.progress import tracked
+from bootfold.core.workers import Workers
+from bootfold.language.design import Design
+from bootfold.models.base import Fit, Predicts, Sample, Shortcut, Trouble
+from bootfold.models.linear import (
+    LinearModel,
+    Parametric,
+    batches,
+    by_own_fit,
+    cells_of,
+    least_squares_shortcut,
+    linear_predictor,
+    with_offset,
+)
+from bootfold.models.quiet import convergence_failures
+from bootfold.numerics.basis import Basis, basis_by_qr
+from bootfold.numerics.deletion import Deletions
+from bootfold.numerics.families import LINKS, Family, family_named
+from bootfold.numerics.least_squares import LeastSquares
+from bootfold.numerics.newton import Likelihood
+from bootfold.schemes.plans import Partition, Plan
+
+FamilyName = Literal["gaussian", "binomial", "poisson", "gamma", "inverse_gaussian", "negative_binomial"]
+LinkName = Literal["identity", "log", "inverse", "sqrt", "1/mu^2", "logit", "probit", "cloglog", "cauchit"]
+
+# glm.control's defaults. Separated rows have no maximum, so where the fit stops decides their predictions.
+_AS_R_STOPS = {"maxiter": 25, "rtol": 1e-8, "atol": 1e-9, "scale": 1.0}
+
+
+class Generalised(Parametric):
+    def likelihood(self, classes: int) -> Family:
+        raise NotImplementedError
+
+    @property
+    def predicts(self) -> Predicts:
+        return "two classes" if self.likelihood(0).name == "binomial" else "numbers"
+
+    def by_statsmodels(self, sample: Sample, columns: Floats) -> Any:
+        return self._maximised(sample, columns)[0]
+
+    def fit(self, sample: Sample) -> Fit:
+        family = self.likelihood(sample.classes)
+        if family == family_named("gaussian"):
+            return LinearModel().fit(sample)
+        basis = basis_by_qr(sample.design, sample.weights)
+        with convergence_failures(), np.errstate(all="ignore"):
+            results, trouble = self._maximised(sample, basis.of(sample.design.block()).T)
+        fit = np.full(basis.rank, np.nan) if results is None else results.params
+        return Fit(partial(_mean, family, basis, fit), trouble, basis.rank)
+
+    def _maximised(self, sample: Sample, columns: Floats) -> tuple[Any, Trouble]:
+        """Iterates as R does, and on to full precision unless the rows turn out to be separated."""
+        from statsmodels.genmod.generalized_linear_model import GLM
+
+        whole = likelihood_of(self.likelihood(sample.classes), sample, columns.T, 0.0, Workers())
+        family, used = whole.family, whole.weights > 0
+        model = GLM(
+            whole.y[used], columns[used], family.statsmodels, whole.offset[used], var_weights=whole.weights[used]
+        )
+
+        def iterated(start: Floats | None, **stopping: Any) -> Any:
+            try:
+                results = model.fit(start, use_t=family.has_dispersion, **stopping)
+            except (ValueError, np.linalg.LinAlgError):
+                return None
+            return results if np.isfinite(family.score(whole.eta(results.params), whole.y)).all() else None
+
+        def polished(start: Floats | None) -> Any:
+            if start is None:
+                return None
+            results = iterated(start, tol_criterion="params", atol=1e-11 / whole.reach, rtol=1e-13, maxiter=200)
+            return results if results is not None and results.converged else None
+
+        rough = iterated(None, **_AS_R_STOPS)
+        if rough is not None and whole.is_separated(rough.params):
+            return rough, "separated"
+        # statsmodels takes full steps, which can leave the range of a link. Halved steps find it a safe start.
+        results = polished(rough and rough.params) or polished(whole.maximum())
+        return (results, None) if results is not None else (rough, "unconverged")
+
+    def shortcuts(
+        self, siblings: Sequence[Self], sample: Sample, plan: Plan, workers: Workers
+    ) -> list[Shortcut] | None:
+        family, design = self.likelihood(sample.classes), sample.design
+        if family == family_named("gaussian"):
+            return [least_squares_shortcut(sample, plan, workers)]
+        system = LeastSquares(design, sample.y, sample.weights, workers)
+        likelihood = likelihood_of(family, sample, system.coordinates, system.basis.least_eigenvalue, workers)
+        if not system.basis.rank or (fit := likelihood.maximum()) is None:
+            return None
+        fits, vouched = _split_maxima(likelihood, fit, plan, cells_of(design))
+        held_out = with_offset(by_own_fit(system.coordinates, fits, plan), design, plan.layout.rows)
+        return [
+            Shortcut(
+                family.mean(held_out),
+                vouched,
+                Fit(partial(_mean, family, system.basis, fit), coefficients=system.basis.rank),
+                family.mean(likelihood.eta(fit)),
+                lambda number: family.mean(likelihood.eta(fits[number])),
+            )
+        ]
+
+    def phrase(self) -> str:
+        family = self.likelihood(0)
+        if family == family_named("binomial"):
+            return "logistic regression"
+        name = family.name.replace("_", " ").replace("gaussian", "Gaussian").replace("poisson", "Poisson")
+        return f"{name} regression with the {family.link} link"
+
+
+class Logistic(Generalised):
+    """Logistic regression, for two classes or for `cbind(successes, failures)`."""
+
+    kind: Literal["logistic"] = "logistic"
+
+    def likelihood(self, classes: int) -> Family:
+        return family_named("binomial")
+
+
+class GeneralisedLinearModel(Generalised):
+    """A generalised linear model, as R's `glm` fits it."""
+
+    kind: Literal["glm"] = "glm"
+    family: FamilyName = Field("gaussian", description="The distribution of the response.")
+    link: LinkName | None = Field(None, description="The link function. By default R's for the family.")
+    theta: float | None = Field(None, gt=0, description="The known size parameter of the negative binomial.")
+
+    @field_validator("family", "link", mode="before")
+    @classmethod
+    def _as_r_spells_it(cls, word: object) -> object:
+        return word.casefold().translate(str.maketrans(".- ", "___")) if isinstance(word, str) else word
+
+    @model_validator(mode="after")
+    def _options_suit_the_family(self) -> Self:
+        if self.link and self.link not in LINKS[self.family]:
+            raise ValueError(f"link is {self.link}, but the {self.family} family has {listed(LINKS[self.family])}")
+        if (self.theta is None) == (self.family == "negative_binomial"):
+            raise ValueError("theta must be given for the negative_binomial family, and for no other")
+        return self
+
+    def likelihood(self, classes: int) -> Family:
+        return family_named(self.family, self.link, self.theta)
+
+
+def likelihood_of(family: Family, sample: Sample, columns: Floats, least: float, workers: Workers) -> Likelihood:
+    n, offset = sample.design.n, sample.design.offset
+    weights = np.ones(n) if sample.weights is None else sample.weights
+    offset = np.zeros(n) if offset is None else offset
+    return Likelihood(family, columns, sample.y, weights, offset, least, Workers(workers.count))
+
+
+def _mean(family: Family, basis: Basis, fit: Floats, design: Design) -> Floats:
+    return family.mean(linear_predictor(basis, fit, 0.0, design))
+
+
+def _split_maxima(likelihood: Likelihood, fit: Floats, plan: Plan, cells: int) -> tuple[Floats, Mask]:
+    fits, vouched = np.tile(fit, (len(plan), 1)), np.zeros(len(plan), bool)
+    unsolved, deletions, left_out = np.arange(len(plan)), None, np.empty(len(plan), np.intp)
+    if isinstance(plan, Partition) and plan.leaves_one_out and len(plan) > 1:
+        left_out[plan.layout.splits] = plan.layout.rows
+        deletions = Deletions(likelihood, fit)
+        near, certified = deletions.approximate()
+        fits, vouched = near[left_out], certified[left_out]
+        unsolved = np.flatnonzero(~vouched & deletions.keeps_rank[left_out])
+    work = list(batches(unsolved, cells))
+    for numbers in tracked(work, "batches of fits", len(work)):
+        weights = plan.counts(numbers)
+        weights *= likelihood.weights
+        if deletions:
+            steering, usable = deletions.inverse_information(left_out[numbers]), np.ones(len(numbers), bool)
+        else:
+            steering, usable = likelihood.inverted(likelihood.information_without(fit, weights))
+        fits[numbers], vouched[numbers] = likelihood.maxima(weights, fits[numbers], steering)
+        vouched[numbers] &= usable
+    return np.where(vouched[:, np.newaxis], fits, fit), vouched

@@ -1,0 +1,57 @@
+"""Logistic regression for any number of classes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from bootfold.core.columns import Floats
+from bootfold.models.base import Fit, Sample
+from bootfold.models.estimators import Adapter
+from bootfold.models.linear import check_enough_rows
+from bootfold.models.scaling import STANDARDIZE, Scaler
+from bootfold.numerics.basis import basis_by_qr
+
+
+class Multinomial(Adapter):
+    """Multinomial logistic regression, without a penalty. Takes the options of scikit-learn's `LogisticRegression`."""
+
+    kind: Literal["multinomial"] = "multinomial"
+    standardize: bool = Field(True, description=STANDARDIZE)
+
+    classifier: ClassVar[str | None] = "sklearn.linear_model.LogisticRegression"
+    defaults: ClassVar[dict[str, Any]] = {"C": np.inf, "solver": "newton-cholesky", "tol": 1e-10, "max_iter": 100}
+    title: ClassVar[str] = "multinomial logistic regression"
+
+    def check(self, sample: Sample, fewest_training_rows: int) -> None:
+        super().check(sample, fewest_training_rows)
+        if "C" not in self.options:
+            check_enough_rows(sample, fewest_training_rows)
+
+    def scaler_for(self, sample: Sample, x: Floats) -> Callable[[Floats], Floats]:
+        if "C" in self.options:
+            return super().scaler_for(sample, x)
+        kept = basis_by_qr(replace(sample.design, intercept=True), sample.weights).kept[1:] - 1
+        scaler = Scaler.learned(x[:, kept])
+        return lambda columns: scaler(columns[:, kept])
+
+    def fit(self, sample: Sample) -> Fit:
+        fit = super().fit(sample)
+        if "C" in self.options:
+            return fit
+        rank = basis_by_qr(replace(sample.design, intercept=True), sample.weights).rank
+        fitted = fit.predict(sample.design).reshape(sample.design.n, -1)
+        present = np.unique(sample.y).astype(np.intp)
+        separated = _is_separated(np.hstack([1 - fitted, fitted]) if sample.classes == 2 else fitted, sample.y, present)
+        return Fit(fit.predict, "separated" if separated else fit.trouble, rank * (len(present) - 1))
+
+
+def _is_separated(probabilities: Floats, y: Floats, present: np.ndarray) -> bool:
+    """Whether some two classes are told apart without a single error, so that their coefficients have no limit."""
+    own = probabilities[np.arange(len(y)), y.astype(np.intp)]
+    beaten = np.array(
+        [(probabilities[y == one][:, present] > 1e-4 * own[y == one, None]).any(axis=0) for one in present]
+    )
+    return not (beaten | beaten.T).all()

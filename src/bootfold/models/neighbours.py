@@ -1,0 +1,122 @@
+"""k nearest neighbours. One search serves every k; rows whose k-th neighbour is tied are left to scikit-learn."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from bootfold.core.columns import Floats, Ints, Mask
+from bootfold.core.errors import BootfoldError, counted
+from bootfold.core.workers import Workers
+from bootfold.language.design import Design
+from bootfold.models.base import Fit, Sample, Shortcut
+from bootfold.models.estimators import Adapter
+from bootfold.models.linear import batches
+from bootfold.models.scaling import STANDARDIZE, Scaler, spreads_without_each_row
+from bootfold.schemes.plans import Partition, Plan
+
+_TIED = 1e-6  # scikit-learn's brute-force distances are no more accurate
+
+
+class Neighbours(Adapter):
+    """k nearest neighbours. Takes the options of scikit-learn's `KNeighborsRegressor` or `KNeighborsClassifier`."""
+
+    kind: Literal["knn"] = "knn"
+    n_neighbors: int = Field(5, ge=1, description="How many neighbours vote. `k` means the same.")
+    standardize: bool = Field(True, description=STANDARDIZE)
+
+    regressor: ClassVar[str | None] = "sklearn.neighbors.KNeighborsRegressor"
+    classifier: ClassVar[str | None] = "sklearn.neighbors.KNeighborsClassifier"
+    path_option: ClassVar[str | None] = "n_neighbors"
+    title: ClassVar[str] = "k nearest neighbours"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _k_is_n_neighbors(cls, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {("n_neighbors" if name == "k" else name): value for name, value in options.items()}
+
+    @classmethod
+    def option_names(cls) -> set[str]:
+        return {"k", *super().option_names()}
+
+    @property
+    def flexibility(self) -> float:
+        return 1 / self.n_neighbors
+
+    def check(self, sample: Sample, fewest_training_rows: int) -> None:
+        super().check(sample, fewest_training_rows)
+        if self.n_neighbors > fewest_training_rows:
+            raise BootfoldError(
+                f"model.n_neighbors is {self.n_neighbors}, but a split trains on only "
+                f"{counted(fewest_training_rows, 'row')}. Use n_neighbors <= {fewest_training_rows}."
+            )
+
+    def fits(self, siblings: Sequence[Self], sample: Sample) -> list[Fit] | None:
+        if self.model_extra or len(siblings) == 1:
+            return None
+        x = sample.design.predictors()
+        scaled = self.scaler_for(sample, x)
+        x = scaled(x)
+        search = _search(x, min(max(model.n_neighbors for model in siblings) + 1, len(x)))
+
+        @lru_cache(maxsize=1)
+        def nearest(design: Design) -> tuple[Floats, Floats, Ints]:
+            queries = scaled(design.predictors())
+            return queries, *search.kneighbors(queries)
+
+        def fit_of(model: Self) -> Fit:
+            alone = cache(lambda: model.fit_to(sample, x))
+
+            def predict(design: Design) -> Floats:
+                queries, distances, rows = nearest(design)
+                votes, clear = _votes(distances, rows, model.n_neighbors, sample)
+                if not clear.all():
+                    votes[~clear] = alone()[0](queries[~clear])
+                return votes
+
+            return Fit(predict)
+
+        return [fit_of(model) for model in siblings]
+
+    def shortcuts(
+        self, siblings: Sequence[Self], sample: Sample, plan: Plan, workers: Workers
+    ) -> list[Shortcut] | None:
+        """Leaving a row out changes the scales a little, so a longer list of neighbours is measured again in them."""
+        if self.model_extra or not isinstance(plan, Partition) or not plan.leaves_one_out or len(plan) < 2:
+            return None
+        x, (rows, _, splits) = sample.design.predictors(), plan.layout
+        stretches, steady = np.ones_like(x), np.ones(len(x), bool)
+        if self.standardize:
+            scaler, (spreads, steady) = Scaler.learned(x), spreads_without_each_row(x)
+            x, stretches = scaler(x), scaler.spreads / spreads
+        listed = min(2 * max(model.n_neighbors for model in siblings) + 10, len(x) - 1)
+        searched, near = _search(x, listed).kneighbors()
+        distances = np.empty_like(searched)
+        for some in batches(np.arange(len(x)), listed * x.shape[1]):
+            distances[some] = np.linalg.norm((x[near[some]] - x[some, None]) * stretches[some, None], axis=2)
+        order = np.argsort(distances, axis=1)
+        distances, near = np.take_along_axis(distances, order, 1), np.take_along_axis(near, order, 1)
+        if listed < len(x) - 1:  # a row that is not listed can be this close, and no closer
+            distances = np.minimum(distances, (searched[:, -1] * stretches.min(axis=1))[:, np.newaxis])
+        by_split = rows[np.argsort(splits)]
+        voted = [_votes(distances, near, model.n_neighbors, sample) for model in siblings]
+        return [Shortcut(votes[rows], (clear & steady)[by_split]) for votes, clear in voted]
+
+
+def _search(x: Floats, count: int) -> Any:
+    from sklearn.neighbors import NearestNeighbors
+
+    return NearestNeighbors(n_neighbors=count).fit(x)
+
+
+def _votes(distances: Floats, rows: Ints, k: int, sample: Sample) -> tuple[Floats, Mask]:
+    """The first k neighbours' vote, and whether they are clearly nearer than the next."""
+    clear = np.ones(len(rows), bool)
+    if k < rows.shape[1]:
+        clear = distances[:, k] - distances[:, k - 1] > _TIED * (distances[:, k] + 1)
+    y = sample.y[rows[:, :k]]
+    if sample.classes <= 2:
+        return y.mean(axis=1), clear
+    return np.stack([(y == position).mean(axis=1) for position in range(sample.classes)], axis=1), clear

@@ -1,0 +1,119 @@
+"""Ridge and lasso. For classes they are penalised logistic regressions."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from bootfold.core.columns import Floats
+from bootfold.core.workers import Workers
+from bootfold.language.design import Design
+from bootfold.models.base import Fit, Sample, Shortcut
+from bootfold.models.estimators import Adapter, configured, imported
+from bootfold.models.linear import batches
+from bootfold.models.scaling import STANDARDIZE, Scaler, spreads_without_each_row
+from bootfold.schemes.plans import Partition, Plan
+
+_WORST_CONDITION = 1e7
+
+
+class Penalised(Adapter):
+    alpha: float = Field(1.0, gt=0, description="The strength of the penalty, on scikit-learn's scale.")
+    standardize: bool = Field(True, description=STANDARDIZE)
+
+    classifier: ClassVar[str | None] = "sklearn.linear_model.LogisticRegression"
+
+    @property
+    def flexibility(self) -> float:
+        return 1 / self.alpha
+
+    def estimator_for(self, sample: Sample) -> Any:
+        if not sample.classes:
+            return super().estimator_for(sample)
+        return configured(imported(self.classifier)(), self.logistic_options(sample), self.model_extra or {})
+
+    def logistic_options(self, sample: Sample) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class Lasso(Penalised):
+    """The lasso: `alpha` times the coefficients' absolute sum is added to half the mean deviance."""
+
+    kind: Literal["lasso"] = "lasso"
+    alpha: float = Field(
+        0.01, gt=0, description="The strength of the penalty, on the scale of scikit-learn and glmnet."
+    )
+
+    regressor: ClassVar[str | None] = "sklearn.linear_model.Lasso"
+    defaults: ClassVar[dict[str, Any]] = {"max_iter": 10_000}
+    title: ClassVar[str] = "the lasso"
+
+    def logistic_options(self, sample: Sample) -> dict[str, Any]:
+        total = sample.design.n if sample.weights is None else sample.weights.sum()
+        return {"C": 1 / (self.alpha * total), "l1_ratio": 1.0, "solver": "saga", **self.defaults}
+
+
+class Ridge(Penalised):
+    """Ridge regression: `alpha` times the coefficients' sum of squares is added to the deviance."""
+
+    kind: Literal["ridge"] = "ridge"
+
+    regressor: ClassVar[str | None] = "sklearn.linear_model.Ridge"
+    path_option: ClassVar[str | None] = "alpha"
+    title: ClassVar[str] = "ridge regression"
+
+    def logistic_options(self, sample: Sample) -> dict[str, Any]:
+        return {"C": 1 / self.alpha, "solver": "newton-cholesky", "tol": 1e-8}
+
+    def fits(self, siblings: Sequence[Self], sample: Sample) -> list[Fit] | None:
+        """One decomposition serves every penalty."""
+        if sample.classes or self.model_extra:
+            return None
+        x = sample.design.predictors()
+        spreads = Scaler.learned(x).spreads if self.standardize else 1.0
+        scaler, level = Scaler(np.average(x, 0, sample.weights), spreads), np.average(sample.y, 0, sample.weights)
+        roots = np.ones(len(x)) if sample.weights is None else np.sqrt(sample.weights)
+        z, y = scaler(x) * roots[:, np.newaxis], (sample.y - level) * roots
+        wide = z.shape[1] > len(z)
+        values, vectors = np.linalg.eigh(z @ z.T if wide else z.T @ z)
+        if values[-1] > _WORST_CONDITION * (values[0] + min(model.alpha for model in siblings)):
+            return None
+        moments, directions = (y @ vectors, z.T @ vectors) if wide else (y @ z @ vectors, vectors)
+        slopes = [directions @ (moments / (values + model.alpha)) for model in siblings]
+        return [Fit(partial(_predicted, scaler, own, float(level))) for own in slopes]
+
+    def shortcuts(
+        self, siblings: Sequence[Self], sample: Sample, plan: Plan, workers: Workers
+    ) -> list[Shortcut] | None:
+        """Leaving a row out changes the scales, and so the penalty: leverages alone would not be exact."""
+        design, (rows, _, splits) = sample.design, plan.layout
+        leaves_one_out = isinstance(plan, Partition) and plan.leaves_one_out and len(plan) > 1
+        if sample.classes or self.model_extra or not leaves_one_out or design.width > design.n:
+            return None
+        x = design.predictors()
+        weights = np.ones(len(x)) if sample.weights is None else sample.weights
+        level, scales = np.average(sample.y, 0, weights), Scaler.learned(x).spreads
+        z, y = (x - np.average(x, 0, weights)) / scales, sample.y - level
+        spreads, steady = spreads_without_each_row(x) if self.standardize else (np.ones_like(x), np.ones(len(x), bool))
+        products, moments = z.T * weights @ z, (y * weights) @ z
+        stretch = weights.sum() / (weights.sum() - weights)  # the other rows' mean moves away from the one left out
+        alphas = np.array([model.alpha for model in siblings])
+        held_out, vouched = np.empty((len(alphas), len(x))), np.empty((len(alphas), len(x)), bool)
+        for some in batches(rows, 4 * x.shape[1] ** 2 + len(alphas) * x.shape[1]):
+            rescale, pull = scales / spreads[some], (weights * stretch)[some, np.newaxis]
+            own = z[some] * rescale
+            without = products * rescale[:, :, None] * rescale[:, None] - (pull * own)[:, :, None] * own[:, None]
+            values, vectors = np.linalg.eigh(without)
+            sides = np.stack([own, moments * rescale - pull * own * y[some, None]], axis=1) @ vectors
+            terms = (sides[:, 0] * sides[:, 1]) / (values + alphas[:, None, None])
+            held_out[:, some] = level + stretch[some] * terms.sum(axis=2) - (stretch - 1)[some] * y[some]
+            sizes = (np.diag(products) * rescale**2).sum(axis=1)
+            vouched[:, some] = steady[some] & (sizes < _WORST_CONDITION * (values[:, 0] + alphas[:, None]))
+        by_split = rows[np.argsort(splits)]
+        return [Shortcut(own[rows], safe[by_split]) for own, safe in zip(held_out, vouched, strict=True)]
+
+
+def _predicted(scaler: Scaler, slopes: Floats, level: float, design: Design) -> Floats:
+    return scaler(design.predictors()) @ slopes + level
