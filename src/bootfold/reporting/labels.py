@@ -8,14 +8,14 @@ from bootfold.reporting.parameters import flattened
 
 Values: TypeAlias = Mapping[str, Scalar]
 
-_NO_EFFECT_ON_RESULTS = {"name", "sweep", "tracking", "output", "resume", "workers", "hydra"}
+NO_EFFECT_ON_RESULTS = {"name", "sweep", "tracking", "output", "resume", "workers", "hydra"}
 # Named whenever they differ. Other keys are named only where these leave two jobs alike.
 _ALWAYS_NAMED = ("dataset", "model", "resampling", "cost", "seed")
 _DIGESTS = {"data hash": "data", "functions hash": "functions"}
 
 
 def job_values(job: JobRecord) -> Values:
-    config = {key: value for key, value in job.config.items() if key not in _NO_EFFECT_ON_RESULTS}
+    config = {key: value for key, value in job.config.items() if key not in NO_EFFECT_ON_RESULTS}
     digests = {key: job.digests.get(digest, "")[:8] for key, digest in _DIGESTS.items()}
     return {**flattened(config), "dataset": job.dataset["name"], **digests}
 

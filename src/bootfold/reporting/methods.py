@@ -1,17 +1,161 @@
-"""What was done, in words."""
+"""What was done, in words: a one-line heading, and a paragraph for a paper's methods section."""
 
-from bootfold.core.errors import counted
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from bootfold.core.errors import counted, listed
+from bootfold.core.records import CandidateRecord, JobRecord
+from bootfold.reporting.numbers import percent
 from bootfold.reporting.overview import Overview
+
+_SHORT_NAMES = {"bca": "BCa", "nested_cv": "nested CV", "t": "Student's t"}
+_METHODS = {
+    "bca": "the bias-corrected and accelerated (BCa) method (Efron, 1987)",
+    "percentile": "the percentile method",
+    "basic": "the basic (reverse percentile) method",
+    "normal": "the normal approximation, centred on the bias-corrected estimate",
+    "studentized": "the studentized (bootstrap-t) method",
+    "naive": "the spread of the held-out losses, treated as independent",
+    "corrected_t": "the corrected resampled t method (Nadeau and Bengio, 2003)",
+    "nested_cv": "nested cross-validation (Bates, Hastie and Tibshirani, 2024)",
+}
+# What to say if some candidate has a metric that ends this way.
+_EXTRAS = {
+    "_adjusted": "The adjusted estimate corrects for fitting to fewer than all rows (Burman, 1989).",
+    "_632plus": "The .632 and .632+ estimates weigh the out-of-bag error against the training error "
+    "(Efron and Tibshirani, 1997).",
+    "_test": "Only the winner was scored on the test rows, which took no part in fitting or choosing.",
+    "_nested": "Because the winner's own score is optimistic, the error of the whole selection was estimated by "
+    "repeating the choice inside each training set.",
+    "anova_p": "Nested models were also compared by an analysis-of-deviance chi-squared test on all rows.",
+    "bias2": "The expected squared error was split into squared bias, variance and irreducible error, "
+    "using the known truth.",
+    "bayes_error": "The Bayes error was computed from the true class probabilities.",
+}
+
+
+def method_name(method: str) -> str:
+    return _SHORT_NAMES.get(method, method.replace("_", " "))
 
 
 def headline(overview: Overview) -> str:
-    """The experiment's name, and whichever of the rows and the scheme all its jobs share."""
-    firsts = [job.candidates[0] for job in overview.jobs]
-    rows = {
-        f"{counted(int(first.metrics['n']), 'row')} of {job.dataset['name']}"
-        for job, first in zip(overview.jobs, firsts, strict=True)
-    }
-    schemes = {first.facts["scheme"] for first in firsts}
-    parts = [counted(len(firsts), "job")] if len(firsts) > 1 else []
-    parts += [shared.pop() for shared in (rows, schemes) if len(shared) == 1]
-    return f"{overview.jobs[0].name}: {', '.join(parts)}"
+    """Whichever of the rows and the scheme all the jobs share."""
+    jobs = overview.jobs
+    parts = [counted(len(jobs), "job")] if len(jobs) > 1 else []
+    shared = ({_rows(job) for job in jobs}, {job.candidates[0].facts["scheme"] for job in jobs})
+    return ", ".join([*parts, *(phrases.pop() for phrases in shared if len(phrases) == 1)])
+
+
+def methods_paragraphs(overview: Overview, versions: Sequence[Mapping[str, str]]) -> list[str]:
+    """One for the jobs that assess models, and one for those that estimate statistics."""
+    paragraphs = []
+    for of_statistics in (False, True):
+        groups = [group for group in overview.groups if (group.best.task == "statistic") == of_statistics]
+        jobs = [overview.jobs[at] for at in dict.fromkeys(at for group in groups for at, _ in group.places)]
+        if candidates := [candidate for group in groups for candidate in group.candidates]:
+            most = max(len(group.candidates) for group in groups)
+            design = _of_statistics(candidates) if of_statistics else _of_models(candidates, most)
+            paragraphs.append(" ".join([*_data(jobs), *design, _software(candidates, versions)]))
+    return paragraphs
+
+
+def _rows(job: JobRecord) -> str:
+    return f"{counted(int(job.candidates[0].metrics['n']), 'row')} of {job.dataset['name']}"
+
+
+def _data(jobs: Sequence[JobRecord]) -> Iterator[str]:
+    firsts = [job.candidates[0] for job in jobs]
+    tables = [table for first in firsts if isinstance(table := first.settings.get("dataset"), Mapping)]
+    where = _either(table["where"] for table in tables if table.get("where"))
+    sentence = f"We used {_either(map(_rows, jobs))}" + f" for which {where}" * bool(where)
+    if any(table.get("sample") for table in tables):
+        sentence += ", sampled at random"
+    if dropped := {int(first.metrics.get("rows_dropped", 0)) for first in firsts} - {0}:
+        sentence += (
+            f", after dropping {'up to ' * (len(dropped) > 1)}{counted(max(dropped), 'row')} with missing values"
+        )
+    yield sentence + "."
+
+
+def _of_models(candidates: Sequence[CandidateRecord], most: int) -> Iterator[str]:
+    formulas = list(dict.fromkeys(one.settings["formula"] for one in candidates))
+    models, responses = (_either(one.facts[fact] for one in candidates) for fact in ("model", "response"))
+    varied = listed(dict.fromkeys(key for one in candidates for key in one.varied))
+    formula = f" with the formula {formulas[0]}" * (len(formulas) == 1)
+    if most > 1:
+        yield f"We compared {most:,} models of {responses}, fitted by {models}{formula}, that differed in {varied}."
+    else:
+        yield f"We modelled {responses} by {models}{formula}."
+    if weights := _either(one.settings["weights"] for one in candidates if one.settings.get("weights")):
+        yield f"Rows were weighted by {weights}, both in fitting and in scoring."
+    costs = listed(dict.fromkeys(quantity.title for one in candidates for quantity in one.quantities))
+    pooled = ", pooled over the held-out predictions" * (candidates[0].task != "simulation")
+    yield f"We estimated {costs} by {_either(one.facts['scheme'] for one in candidates)}{pooled}."
+    binary = [one.facts for one in candidates if len(one.facts.get("classes") or ()) == 2 and "threshold" in one.facts]
+    if binary:
+        positive = _either(facts["classes"][1] for facts in binary)
+        threshold = _either(f"{facts['threshold']:g}" for facts in binary)
+        yield f"A row was classed as {positive} if its predicted probability exceeded {threshold}."
+    yield "Every step that learns from data was repeated on each training set."
+    if any(one.facts.get("path") == "shortcut" for one in candidates):
+        yield "Where possible, predictions came from exact identities that give the same result as refitting."
+    yield _intervals(candidates)
+    if most > 1 and any("rank" in one.metrics for one in candidates):
+        ranking = _either(one.quantities[0].title for one in candidates)
+        yield (
+            f"Candidates that shared their rows and splits were ranked by {ranking} and compared with the best by "
+            "paired differences, with no adjustment for multiple comparisons."
+        )
+    names = {name for one in candidates for name in one.metrics}
+    yield from (sentence for ending, sentence in _EXTRAS.items() if any(name.endswith(ending) for name in names))
+
+
+def _of_statistics(candidates: Sequence[CandidateRecord]) -> Iterator[str]:
+    fitted = [one for one in candidates if "coefficients" in one.tables]
+    if fitted:
+        formulas = _either(one.settings["formula"] for one in fitted)
+        what = f"the coefficients of {formulas}, fitted by {_either(one.facts['model'] for one in fitted)}"
+    else:
+        written = [statistic for one in candidates for statistic in one.settings["statistic"]]
+        what = listed(dict.fromkeys(map(_definition, written)))
+    yield f"We estimated {what}, and assessed bias and standard error by {_either(one.facts['scheme'] for one in candidates)}."
+    yield _intervals(candidates)
+    if any(one.metrics.get(f"{quantity.name}_nonfinite") for one in candidates for quantity in one.quantities):
+        yield "Replicates that were not finite were counted, and infinite ones kept their place in the ordering."
+
+
+def _definition(statistic: object) -> str:
+    if not isinstance(statistic, Mapping):
+        return str(statistic)
+    return f"{statistic['label']} = {statistic['expr']}" if statistic.get("label") else str(statistic["expr"])
+
+
+def _intervals(candidates: Sequence[CandidateRecord]) -> str:
+    quantities = [quantity for one in candidates for quantity in one.quantities]
+    kinds = _either(
+        f"{percent(one.level)} confidence intervals"
+        if one.side == "both"
+        else f"one-sided {percent(one.level)} {one.side} confidence bounds"
+        for one in quantities
+    )
+    methods = (
+        _METHODS.get(one.interval_method, f"the {method_name(one.interval_method)} method") for one in quantities
+    )
+    return f"We computed {kinds} from {_either(methods)}."
+
+
+def _software(candidates: Sequence[CandidateRecord], versions: Sequence[Mapping[str, str]]) -> str:
+    seeds = sorted({one.settings["seed"] for one in candidates})
+    is_range = len(seeds) > 3 and seeds[-1] - seeds[0] == len(seeds) - 1
+    seeded = (
+        f"seeds {seeds[0]} to {seeds[-1]}" if is_range else f"seed{'s' * (len(seeds) > 1)} {listed(seeds, most=10)}"
+    )
+    generator = " of R's random number generator" * any(one.settings.get("rng") == "r" for one in candidates)
+    release = _either(some["bootfold"] for some in versions if "bootfold" in some)
+    return f"The analysis used {f'bootfold {release}'.strip()}, with {seeded}{generator}."
+
+
+def _either(phrases: Iterable[str], most: int = 8) -> str:
+    distinct = list(dict.fromkeys(phrases))
+    if len(distinct) > most:
+        distinct[most - 1 :] = [f"{len(distinct) - most + 1:,} others"]
+    return " or ".join(filter(None, [", ".join(distinct[:-1]), *distinct[-1:]]))

@@ -48,6 +48,11 @@ class Group:
     def best(self) -> CandidateRecord:
         return min(self.candidates, key=rank_of)
 
+    def named(self, candidate: CandidateRecord) -> CandidateRecord:
+        """The candidate, under a label that also tells it from those of other groups."""
+        label = ", ".join(filter(None, [self.label, candidate.label * bool(candidate.varied)])) or candidate.label
+        return replace(candidate, label=label, varied={**self.values, **candidate.varied})
+
 
 def rank_of(candidate: CandidateRecord) -> float:
     rank = candidate.metrics.get("rank", math.inf)
@@ -139,7 +144,12 @@ def _question(job: JobRecord) -> Hashable | None:
     if first.task == "statistic":
         return None
     scored = {
-        (one.quantities[0], one.facts.get("response"), str(one.facts.get("classes")), one.settings.get("weights"))
+        (
+            replace(one.quantities[0], interval_method=""),
+            one.facts.get("response"),
+            str(one.facts.get("classes")),
+            one.settings.get("weights"),
+        )
         for one in job.candidates
     }
     return job.digests["data"], job.digests["splits"], first.task, frozenset(scored)

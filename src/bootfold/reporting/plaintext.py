@@ -27,7 +27,7 @@ class Line(NamedTuple):
 def result_lines(overview: Overview, failures: Sequence[Failure], width: int) -> Iterator[Line]:
     """A heading, the tables, the notes, the failures and, last, the finding."""
     if overview.jobs:
-        yield from _wrapped(headline(overview), width, "bold")
+        yield from _wrapped(f"{overview.jobs[0].name}: {headline(overview)}", width, "bold")
         yield Line("")
     for grid in result_grids(overview, R_DIGITS, MOST_ROWS):
         yield from grid_lines(grid, width)

@@ -98,7 +98,8 @@ def _cost_grids(groups: Sequence[Group], digits: int, most: int) -> list[Grid]:
 
 def _ranking(rows: Sequence[Row], digits: int) -> Grid:
     contest = len({row.candidate.label for row in rows}) > 1
-    grid = Grid("", strong={at for at, row in enumerate(rows) if contest and rank_of(row.candidate) == 1})
+    winners = {at for at, row in enumerate(rows) if contest and rank_of(row.candidate) == 1}
+    grid = Grid("", strong=winners if len(winners) < len(rows) else set())
     _add_varying(grid, "Job", [row.group for row in rows])
     _add_varying(grid, "Candidate", [row.candidate.label for row in rows])
     if any(rank_of(row.candidate) < np.inf for row in rows) and len(rows) > len({row.group for row in rows}):
@@ -123,7 +124,7 @@ def _difference(row: Row) -> str:
 
 def _other_costs(rows: Sequence[Row], digits: int) -> Grid:
     grid = _labelled("Other estimates", rows)
-    for place, quantity in enumerate(dict.fromkeys(q for row in rows for q in row.candidate.quantities)):
+    for place, quantity in enumerate({q.name: q for row in rows for q in row.candidate.quantities}.values()):
         same = [row._replace(quantity=quantity) for row in rows]
         if place:
             grid.add(capitalised(quantity.title), [row.estimate(digits) for row in same])

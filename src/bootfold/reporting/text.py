@@ -4,7 +4,9 @@ import re
 
 # Control characters can move a terminal's cursor, and direction overrides can reorder the numbers beside them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )")
+# Markup that a backslash undoes, and markup for which only a character reference works in every dialect.
+_MARKUP = re.compile(r"[\\`*|~#]|\](?=\s*[(\[:])|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|^[-+](?![\dI])")
+_REFERENCED = re.compile(r"[<>&$@]|:(?=\S)")
 
 
 def printable(text: object) -> str:
@@ -13,7 +15,8 @@ def printable(text: object) -> str:
 
 
 def markdown_text(text: object) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+    escaped = _MARKUP.sub(r"\\\g<0>", printable(text))
+    return _REFERENCED.sub(lambda found: f"&#{ord(found[0])};", escaped)
 
 
 def spreadsheet_text(cell: object) -> object:

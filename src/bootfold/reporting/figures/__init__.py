@@ -1,0 +1,65 @@
+"""Every figure, by a name that is safe in a file's path."""
+
+from collections.abc import Sequence
+
+from bootfold.core.records import CandidateRecord, JobRecord
+from bootfold.reporting.figures.classes import class_plots
+from bootfold.reporting.figures.coefficients import coefficient_plot
+from bootfold.reporting.figures.comparison import comparison_plot, difference_plot, sweep_plots
+from bootfold.reporting.figures.predictions import prediction_plot
+from bootfold.reporting.figures.replicates import bootstrap_plot, jackknife_plot
+from bootfold.reporting.figures.seeds import seed_plots
+from bootfold.reporting.figures.simulation import boundary_plot, parts_plot
+from bootfold.reporting.figures.style import Plot, png, styled, svg
+from bootfold.reporting.overview import Overview
+
+__all__ = ["Plot", "candidate_figures", "overview_figures", "png", "summary_figures", "svg"]
+
+MOST_STUDIES = 4
+
+
+def candidate_figures(candidate: CandidateRecord) -> dict[str, Plot]:
+    """What one candidate's own tables show."""
+    tables, plots = candidate.tables, {}
+    with styled():
+        if "predictions" in tables:
+            classifies = candidate.facts.get("classes")
+            plots |= class_plots(candidate) if classifies else {"predictions": prediction_plot(candidate)}
+        if "boundary" in tables:
+            plots["boundary"] = boundary_plot(candidate)
+        if "replicates" in tables:
+            plots["bootstrap"] = bootstrap_plot(candidate)
+        if "jackknife" in tables:
+            plots["jackknife"] = jackknife_plot(candidate)
+        if "coefficients" in tables and len(tables["coefficients"]):
+            plots["coefficients"] = coefficient_plot(candidate)
+    return plots
+
+
+def summary_figures(jobs: Sequence[JobRecord]) -> dict[str, Plot]:
+    """What sets the candidates of one job, or of a sweep, side by side."""
+    return overview_figures(Overview(jobs))
+
+
+def overview_figures(overview: Overview) -> dict[str, Plot]:
+    groups, studies = overview.groups, overview.studies
+    plots: dict[str, Plot] = {}
+    with styled():
+        if len(groups) == 1:
+            candidates = groups[0].candidates
+            if len(candidates) > 1:
+                plots["comparison"] = comparison_plot(candidates)
+            if len(candidates) > 1 and f"{groups[0].quantity.name}_diff" in groups[0].best.metrics:
+                plots["differences"] = difference_plot(groups[0])
+            if "bias2" in candidates[0].metrics:
+                plots["bias_variance"] = parts_plot(candidates)
+        elif studies:
+            for place, study in enumerate(studies[:MOST_STUDIES], 1):
+                plots |= {_numbered(name, place): plot for name, plot in seed_plots(study).items()}
+        else:
+            plots = {_numbered("comparison", place): plot for place, plot in enumerate(sweep_plots(groups), 1)}
+    return plots
+
+
+def _numbered(name: str, place: int) -> str:
+    return name if place == 1 else f"{name}_{place}"

@@ -1,0 +1,48 @@
+"""The coefficients of the fit to all rows, with resampled intervals beside the classical ones."""
+
+import numpy as np
+
+from bootfold.core.records import CandidateRecord
+from bootfold.reporting.figures.layouts import MOST_ROWS, row_marks, row_plot
+from bootfold.reporting.figures.scales import around, drawable
+from bootfold.reporting.figures.style import BLUE, GREY, INK, Plot
+from bootfold.reporting.numbers import interval_heading, number
+
+
+def coefficient_plot(candidate: CandidateRecord) -> Plot:
+    table = candidate.tables["coefficients"]
+    shown = table.head(MOST_ROWS).reindex(columns=["term", "estimate", "std_error"])
+    estimates, errors = shown["estimate"].to_numpy(float), shown["std_error"].to_numpy(float)
+    by_term = {quantity.title: quantity.name for quantity in candidate.quantities if candidate.task == "statistic"}
+    resampled = np.array(
+        [
+            [candidate.metrics.get(f"{by_term.get(term)}_ci_{end}", np.nan) for term in shown["term"]]
+            for end in ("low", "high")
+        ]
+    )
+    # On one scale, a large coefficient would shrink the others' intervals to nothing.
+    usable = drawable(errors[errors > 0])
+    standardise = (
+        len(usable) > 0 and np.nanmax(np.abs(estimates)) > 60 * usable.min() and usable.max() > 5 * usable.min()
+    )
+    unit = errors if standardise else np.ones(len(shown))
+    classical = np.array([estimates - 2 * errors, estimates + 2 * errors]) / unit
+    caption = "Coefficients of the fit to all rows, with their values on the right."
+    caption += " Their scales differ, so each is drawn in units of its classical standard error." * bool(standardise)
+    caption += f" The first {MOST_ROWS} of {len(table):,} are shown." * (len(table) > MOST_ROWS)
+    plot, axes = row_plot(f"Coefficients: {candidate.label}", caption, list(shown["term"]))
+    window, rows = around([0], estimates / unit, classical, resampled / unit), np.arange(len(shown))
+    both = bool(np.isfinite(resampled).any())
+    axes.axvline(0, color=INK, linewidth=0.8)
+    if both:
+        label = f"Resampled {interval_heading(candidate.quantities[0])}"
+        row_marks(axes, window, rows - 0.15, estimates / unit, list(resampled / unit), color=BLUE, label=label)
+    look = {"color": GREY, "marker": "s", "markersize": 4} if both else {"color": BLUE}
+    label = "± 2 classical standard errors" if len(usable) else "Estimate"
+    row_marks(axes, window, rows + 0.15 * both, estimates / unit, list(classical), label=label, **look)
+    for row, estimate in enumerate(estimates):
+        axes.text(1.02, row, number(estimate), transform=axes.get_yaxis_transform(), va="center", fontsize=8.5)
+    window.set_x(axes)
+    axes.set_xlabel("Estimate ÷ classical standard error" if standardise else "Estimate")
+    plot.add_key()
+    return plot

@@ -1,0 +1,177 @@
+"""Candidates side by side: their costs with intervals, and their paired differences from the best."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bootfold.core.columns import Floats, Mask
+from bootfold.core.records import CandidateRecord, Quantity
+from bootfold.reporting.figures.layouts import MOST_ROWS, Path, flexibility, mark_beyond, path_of, row_marks, row_plot
+from bootfold.reporting.figures.scales import Window, around, around_best, metric
+from bootfold.reporting.figures.style import BLUE, GREY, INK, SERIES, VERMILION, Plot, wrapped
+from bootfold.reporting.numbers import interval_heading
+from bootfold.reporting.overview import Group, rank_of
+from bootfold.reporting.text import capitalised
+
+MOST_QUANTITIES = 4
+_MOST_WHISKERS = 30  # more than this many become a band
+
+
+@dataclass(frozen=True)
+class _Scores:
+    quantity: Quantity
+    values: Floats
+    lows: Floats
+    highs: Floats
+    training: Floats
+    wins: Mask
+    floor: tuple[str, float] | None  # the error that no model can beat
+    scored_on: str
+
+    @classmethod
+    def of(cls, candidates: Sequence[CandidateRecord]) -> "_Scores":
+        first = candidates[0]
+        quantity = first.quantities[0]
+        values, lows, highs, training = (
+            metric(candidates, quantity.name + suffix) for suffix in ("", "_ci_low", "_ci_high", "_train")
+        )
+        wins = metric(candidates, "rank") == 1
+        scored_on = {"simulation": "Expected test", "statistic": "Estimate"}.get(first.task, "Held-out")
+        return cls(quantity, values, lows, highs, training, wins & ~wins.all(), _floor(candidates), scored_on)
+
+    @property
+    def window(self) -> Window:
+        if self.quantity.larger_is_better is None:
+            return around(self.values, self.lows, self.highs)
+        losses = np.nan_to_num(-self.values if self.quantity.larger_is_better else self.values, nan=np.inf)
+        floor = np.array([self.floor[1]] if self.floor else [])
+        return around_best(self.values, self.lows, self.highs, int(losses.argmin()), self.training, floor)
+
+    @property
+    def title(self) -> str:
+        better = {True: " (higher is better)", False: " (lower is better)", None: ""}
+        return wrapped(capitalised(self.quantity.title), 34) + better[self.quantity.larger_is_better]
+
+    @property
+    def key(self) -> str:
+        return f"{self.scored_on}, with {interval_heading(self.quantity)}"
+
+    def caption(self, remark: str) -> str:
+        what = self.quantity.title if self.scored_on == "Estimate" else f"{self.scored_on} {self.quantity.title}"
+        parts = [f"{what} of each candidate, with its {interval_heading(self.quantity)}.", remark]
+        if np.isfinite(self.training).any():
+            parts.append("The training score is optimistic, because it is taken on the rows that were fitted.")
+        if not self.window.holds(self.values).all():
+            parts.append("Values beyond the axis are marked at its edge.")
+        return " ".join(filter(None, parts))
+
+
+def comparison_plot(candidates: Sequence[CandidateRecord], remark: str = "") -> Plot:
+    path = path_of(candidates)
+    return _curve(_Scores.of(candidates), path, remark) if path else _dots(candidates, remark)
+
+
+def sweep_plots(groups: Sequence[Group]) -> list[Plot]:
+    """Groups that are not ranked against each other, drawn together wherever they measure the same thing."""
+    alike: dict[str, list[CandidateRecord]] = {}
+    for group in groups:
+        for one in group.candidates:
+            metrics = {name: value for name, value in one.metrics.items() if name != "rank" or len(group.places) > 1}
+            alike.setdefault(group.quantity.title, []).append(replace(group.named(one), metrics=metrics))
+    remark = "Candidates are ranked only against those that share their rows and splits."
+    drawn = [candidates for candidates in alike.values() if len(candidates) > 1][:MOST_QUANTITIES]
+    return [comparison_plot(candidates, remark * (candidates[0].task != "statistic")) for candidates in drawn]
+
+
+def _curve(scores: _Scores, path: Path, remark: str) -> Plot:
+    plot = Plot(f"{capitalised(scores.quantity.title)} against {path.key}", scores.caption(remark), height=4)
+    axes, window, alone = plot.add_subplot(), scores.window, len(path.lines) == 1
+    path.set_x(axes)
+    for (label, at), (colour, marker) in zip(path.lines.items(), SERIES, strict=False):
+        x, lows, highs = path.x[at], window.clipped(scores.lows[at]), window.clipped(scores.highs[at])
+        many = len(at) > _MOST_WHISKERS
+        if many or not alone:
+            axes.fill_between(x, lows, highs, color=colour, alpha=0.12, linewidth=0)
+        else:
+            axes.vlines(x, lows, highs, color=colour, alpha=0.5, linewidth=1.5)
+        key = scores.key if alone else wrapped(label, 44)
+        axes.plot(x, window.clipped(scores.values[at]), color=colour, marker="" if many else marker,
+                  markevery=window.holds(scores.values[at]).tolist(), label=key)  # fmt: skip
+        mark_beyond(axes, window, x, scores.values[at], colour)
+        axes.plot(x, scores.training[at], "--", color=GREY if alone else colour, linewidth=1.2)
+    if np.isfinite(scores.training).any():
+        axes.plot([], [], "--", color=GREY, linewidth=1.2, label="Training")
+    if scores.floor:
+        axes.axhline(scores.floor[1], color=INK, linestyle=":", linewidth=1.2, label=scores.floor[0])
+    if scores.wins.any():
+        ring = {"markersize": 11, "markerfacecolor": "none", "markeredgewidth": 1.6, "label": "Best", "zorder": 5}
+        axes.plot(path.x[scores.wins], scores.values[scores.wins], "o", color=VERMILION, **ring)  # type: ignore[arg-type]
+    window.set_y(axes)
+    axes.set_ylabel(scores.title)
+    plot.add_key()
+    return plot
+
+
+def _dots(candidates: Sequence[CandidateRecord], remark: str) -> Plot:
+    shown = sorted(candidates, key=rank_of)[:MOST_ROWS]
+    if len(shown) < len(candidates):
+        remark = f"{remark} The first {len(shown)} of {len(candidates):,} are shown.".strip()
+    elif remark:  # ranks from separate groups don't make one order
+        shown = list(candidates)
+    if np.isfinite(order := flexibility(shown)).all():
+        shown = [shown[at] for at in np.argsort(order, kind="stable")]
+        remark = f"{remark} Flexibility grows from top to bottom.".strip()
+    scores = _Scores.of(shown)
+    title = f"{capitalised(scores.quantity.title)} of each candidate"
+    plot, axes = row_plot(title, scores.caption(remark), [candidate.label for candidate in shown])
+    window, rows = scores.window, np.arange(len(shown))
+    for some, look in ((~scores.wins, {"color": BLUE, "label": scores.key}), (scores.wins, _BEST)):
+        row_marks(axes, window, rows[some], scores.values[some], [scores.lows[some], scores.highs[some]], **look)
+    if np.isfinite(scores.training).any():
+        axes.plot(scores.training, rows, "|", color=INK, markersize=10, markeredgewidth=1.2, label="Training")
+    if scores.floor:
+        axes.axvline(scores.floor[1], color=INK, linestyle=":", linewidth=1.2, label=scores.floor[0])
+    window.set_x(axes)
+    axes.set_xlabel(scores.title)
+    plot.add_key()
+    return plot
+
+
+_BEST = {"color": VERMILION, "marker": "D", "label": "Best"}
+
+
+def difference_plot(group: Group) -> Plot:
+    quantity, shown = group.quantity, [group.candidates[at] for at in group.order[:MOST_ROWS]]
+    values, lows, highs = (metric(shown, f"{quantity.name}_diff{end}") for end in ("", "_ci_low", "_ci_high"))
+    caption = (
+        f"Each candidate's {quantity.title} less the best one's, with its {interval_heading(quantity)}. "
+        "Both are scored on the same splits, which cancels much of the noise that they share."
+    )
+    if len(shown) < len(group.candidates):
+        caption += f" The first {len(shown)} of {len(group.candidates):,} are shown."
+    plot, axes = row_plot("Paired differences from the best", caption, [candidate.label for candidate in shown])
+    sizes = np.abs(values)
+    typical = np.quantile(np.append(sizes[np.isfinite(sizes) & (sizes > 0)], 0), 0.5, method="higher")
+    near = sizes <= 8 * typical
+    window = around([0], values[near], lows[near], highs[near])
+    rows, best, apart = np.arange(len(shown)), metric(shown, "rank") == 1, (lows > 0) | (highs < 0)
+    looks = [
+        (best, _BEST),
+        (~best & ~apart, {"color": BLUE, "label": "Interval holds 0"}),
+        (~best & apart, {"color": GREY, "marker": "s", "label": "Interval excludes 0"}),
+    ]
+    axes.axvline(0, color=INK, linewidth=0.8)
+    for some, look in looks:
+        row_marks(axes, window, rows[some], values[some], [lows[some], highs[some]], **look)
+    window.set_x(axes)
+    axes.set_xlabel(f"Difference in {wrapped(quantity.title, 40)}")
+    plot.add_key()
+    return plot
+
+
+def _floor(candidates: Sequence[CandidateRecord]) -> tuple[str, float] | None:
+    noise, bayes = metric(candidates, "irreducible"), metric(candidates, "bayes_error")
+    floors = {"mse": ("Irreducible", noise), "rmse": ("Irreducible", noise**0.5), "error_rate": ("Bayes error", bayes)}
+    label, values = floors.get(candidates[0].quantities[0].name, ("", np.array([np.nan])))
+    return (label, float(values[0])) if np.allclose(values, values[0]) else None

@@ -1,0 +1,58 @@
+"""Held-out predictions of a numeric response."""
+
+from typing import Any
+
+import numpy as np
+
+from bootfold.core.records import CandidateRecord
+from bootfold.reporting.figures.scales import around, around_bulk, thinned
+from bootfold.reporting.figures.style import BLUE, GREY, INK, VERMILION, Plot, wrapped
+
+
+def prediction_plot(candidate: CandidateRecord) -> Plot:
+    """Predictions against the truth and, with one predictor, over the curve of the fit to all rows."""
+    table = candidate.tables["predictions"]
+    shown = table.iloc[thinned(len(table))]
+    y, yhat = shown["y"].to_numpy(float), shown["yhat"].to_numpy(float)
+    has_curve = "curve" in candidate.tables and "x" in table
+    window = around_bulk(yhat, y) if np.ptp(y) == 0 else around(y, yhat[np.abs(yhat - np.median(y)) <= 2 * np.ptp(y)])
+    beyond = ~window.holds(yhat)
+    response = wrapped(candidate.facts["response"], 30)
+    caption = f"Each prediction of {candidate.facts['response']} comes from a fit that did not see its row."
+    if len(shown) < len(table):
+        caption += f" A random {len(shown):,} of the {len(table):,} predictions are shown."
+    plot = Plot(f"Held-out predictions: {candidate.label}", caption)
+    panels = plot.panels(2)
+    dots = dot_look(len(shown))
+
+    agreement = panels[has_curve]
+    agreement.axline((window.low, window.low), slope=1, color=GREY, linewidth=0.9)
+    agreement.plot(y, yhat, "o", color=BLUE, label="Held-out prediction" if has_curve else None, **dots)
+    if beyond.any():
+        agreement.plot(
+            y[beyond], window.clipped(yhat[beyond]), "^", color=VERMILION, clip_on=False, label="Beyond the axis"
+        )
+    window.set_x(agreement)
+    window.set_y(agreement)
+    agreement.set(xlabel=f"Observed {response}", ylabel=f"Predicted {response}")
+
+    other = panels[not has_curve]
+    if has_curve:
+        curve, x = candidate.tables["curve"], shown["x"].to_numpy(float)
+        other.plot(x, y, "x", color=GREY, label="Observed", **{**dots, "markeredgewidth": 0.9})
+        other.plot(x, yhat, "o", color=BLUE, **dots)
+        other.plot(curve["x"], curve["yhat"], color=INK, linewidth=1.2, label="Fit to all rows")
+        window.set_y(other)
+        other.set(xlabel=wrapped(candidate.facts["predictors"][0], 36), ylabel=response)
+    else:
+        other.axhline(0, color=GREY, linewidth=0.9)
+        other.plot(yhat[~beyond], (y - yhat)[~beyond], "o", color=BLUE, **dots)
+        other.set(xlabel=f"Predicted {response}", ylabel="Observed less predicted")
+    plot.add_key()
+    return plot
+
+
+def dot_look(count: int) -> dict[str, Any]:
+    """The more dots, the smaller and fainter. Many are stored as pixels, to keep the report small."""
+    size, alpha = (4.5, 0.85) if count <= 100 else (3.5, 0.5) if count <= 1000 else (2.5, 0.3)
+    return {"markersize": size, "alpha": alpha, "markeredgewidth": 0, "rasterized": count > 500}

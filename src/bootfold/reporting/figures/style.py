@@ -1,0 +1,123 @@
+"""One look for every figure. It is in force only while a figure is built or saved, and pyplot is never used."""
+
+import io
+import textwrap
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from bootfold.reporting.text import printable
+
+# Okabe and Ito's colours, which stay distinct under colour blindness. Markers and dashes differ as well.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+SERIES = tuple(zip((BLUE, GREEN, ORANGE, PURPLE, SKY, "#444444"), "os^DvP", strict=True))
+INK, GREY, PALE = "#1f2328", "#6e7781", "#c9d1d9"
+WIDTH = 7.0  # inches, the text width of a printed page
+
+_STYLE = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": GREY,
+    "axes.formatter.limits": (-5, 7),
+    "axes.grid": True,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.7,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 9,
+    "figure.titlesize": 10.5,
+    "figure.titleweight": "bold",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Helvetica", "Arial"],
+    "font.size": 9,
+    "grid.color": "#e9ecef",
+    "grid.linewidth": 0.7,
+    "legend.fontsize": 8.5,
+    "legend.frameon": False,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 5,
+    "savefig.dpi": 150,
+    "svg.fonttype": "none",  # the browser draws the text, in any script
+    "svg.hashsalt": "bootfold",  # the same ids every time
+    "text.color": INK,
+    "text.parse_math": False,  # a $ in a name is a dollar sign
+    "xtick.color": GREY,
+    "xtick.labelcolor": INK,
+    "xtick.labelsize": 8.5,
+    "ytick.color": GREY,
+    "ytick.labelcolor": INK,
+    "ytick.labelsize": 8.5,
+}
+_one_at_a_time = threading.RLock()
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with _one_at_a_time, matplotlib.style.context(_STYLE, after_reset=True):  # type: ignore[arg-type]
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            yield
+
+
+class Plot(Figure):
+    """A figure with a title and a caption, which shows itself in a notebook."""
+
+    def __init__(self, title: str, caption: str, height: float = 3.7) -> None:
+        super().__init__(figsize=(WIDTH, height), layout="constrained")
+        FigureCanvasAgg(self)
+        self.title, self.caption = printable(title), printable(caption)
+        self.suptitle(wrapped(title, 72), x=0.008, ha="left")
+
+    def panels(self, count: int, across: int = 2, **shared: Any) -> list[Axes]:
+        across = min(count, across)
+        grid = self.subplots(-(-count // across), across, squeeze=False, **shared).ravel()
+        for unused in grid[count:]:
+            unused.remove()
+        return list(grid[:count])
+
+    def add_key(self) -> None:
+        """A legend under the panels, with each label once."""
+        artists = [artist for axes in self.axes for artist in (*axes.lines, *axes.collections, *axes.patches)]
+        entries = {str(one.get_label()): one for one in artists if one.get_label()}
+        entries = {label: one for label, one in entries.items() if not label.startswith(("_child", "_nolegend"))}
+        if entries:
+            across = (
+                len(entries) if sum(len(label) + 9 for label in entries) < 105 else 105 // (max(map(len, entries)) + 9)
+            )
+            self.legend(entries.values(), entries, loc="outside lower center", ncols=max(across, 1))
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        with styled():  # ticks are made while drawing
+            super().savefig(*args, **options)
+
+    def _repr_png_(self) -> bytes:
+        return png(self, dpi=110)
+
+
+def png(figure: Figure, dpi: int = 150) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+    return buffer.getvalue()
+
+
+def svg(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    return buffer.getvalue()
+
+
+def wrapped(text: object, width: int, most_lines: int = 2) -> str:
+    """Text that is too long loses its middle, because formulas tend to differ at their ends."""
+    lines = textwrap.wrap(printable(text), width, break_on_hyphens=False)
+    if len(lines) > most_lines:
+        tail = " ".join(lines[most_lines - 1 :])
+        head = tail[: width // 2 - 1] if most_lines == 1 else ""
+        lines[most_lines - 1 :] = [f"{head}…{tail[len(head) + 1 - width :]}"]
+    return "\n".join(lines)
