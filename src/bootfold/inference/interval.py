@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from bootfold.core.component import Component
 
 StatisticMethod = Literal["bca", "percentile", "basic", "normal", "studentized"]
-CostMethod = Literal["naive", "corrected_t", "nested_cv"]
+CostMethod = Literal["covariance", "naive", "corrected_t", "nested_cv"]
 STATISTIC_METHODS: tuple[str, ...] = get_args(StatisticMethod)
 COST_METHODS: tuple[str, ...] = get_args(CostMethod)
 
@@ -16,7 +16,7 @@ class Interval(Component):
     """The interval that every cost or statistic gets."""
 
     method: Literal[StatisticMethod, CostMethod] | None = Field(
-        None, description="How the interval is built. By default, the one that suits the scheme."
+        None, description="How the interval is built. By default `covariance` for a cost and `bca` for a bootstrap."
     )
     level: float = Field(0.95, gt=0, lt=1, description="The confidence level, as 0.95 or 95%.")
     side: Literal["both", "lower", "upper"] = Field(

@@ -1,20 +1,143 @@
-"""Where each candidate stands among those that share its rows and splits."""
+"""Where each candidate stands among those that share its rows and splits, and the sentence that says so."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from bootfold.core.columns import number_text
+from bootfold.core.errors import listed
 from bootfold.core.records import CandidateRecord
+from bootfold.inference.differences import excess_intervals
+
+# One model written in two ways gives costs that differ by rounding alone.
+_TIE = 1e-9
+_MOST_NAMED = 4
 
 
 def ranked(candidates: Sequence[CandidateRecord]) -> tuple[tuple[CandidateRecord, ...], str]:
+    """The candidates, in the same order, with their standing by the first cost; and the finding in a sentence.
+
+    Adds the metrics `rank`, `within_one_se` and `Q_diff*` (a candidate's cost less the best's), and the fact
+    `one_se_choice`. Any standing that they had among other candidates is dropped.
+    """
+    candidates = [_unranked(candidate) for candidate in candidates]
+    if obstacle := _obstacle(candidates):
+        return tuple(candidates), f"The candidates are not ranked, because {obstacle}."
     quantity = candidates[0].quantities[0]
     sign = -1 if quantity.larger_is_better else 1
-    costs = [sign * candidate.metrics[quantity.name] for candidate in candidates]
-    costs = [math.inf if math.isnan(cost) else cost for cost in costs]
-    best = candidates[costs.index(min(costs))]
-    standing = [
-        replace(candidate, metrics={**candidate.metrics, "rank": 1 + sum(other < cost for other in costs)})
-        for candidate, cost in zip(candidates, costs, strict=True)
-    ]
-    return tuple(standing), f"{best.label} has the best {quantity.title}, {best.metrics[quantity.name]:.7g}."
+    costs = [sign * candidate.metrics.get(quantity.name, math.nan) for candidate in candidates]
+    ranks = _ranks(costs)
+    first = ranks.index(1)
+    if math.isnan(costs[first]):
+        return tuple(candidates), f"{quantity.title} is undefined{' for every candidate' * (len(costs) > 1)}."
+
+    best = candidates[first]
+    others = [place for place in range(len(candidates)) if place != first]
+    intervals = excess_intervals(best, [candidates[place] for place in others]) if others else []
+    excess = {first: (0.0, 0.0), **dict(zip(others, intervals, strict=True))}
+    se = best.metrics.get(f"{quantity.name}_se", math.nan)
+    near = {place for place, cost in enumerate(costs) if ranks[place] == 1 or cost <= costs[first] + se}
+    simplest = _simplest(candidates, near, ranks)
+
+    standing = []
+    for place, candidate in enumerate(candidates):
+        metrics = {"rank": ranks[place], "within_one_se": int(place in near)}
+        difference = 0.0 if ranks[place] == 1 else sign * (costs[place] - costs[first])
+        low, high = (sign * end + 0.0 for end in excess[place][::sign])
+        differences = dict(zip(_difference_names(quantity.name), (difference, low, high), strict=True))
+        facts = {**candidate.facts, "one_se_choice": place == simplest}
+        standing.append(replace(candidate, metrics={**candidate.metrics, **metrics, **differences}, facts=facts))
+    if not others:
+        return tuple(standing), _estimate_sentence(best)
+    others.sort(key=ranks.__getitem__)
+    lows = {place: excess[place][0] for place in others}
+    return tuple(standing), _comparison_sentence(standing, first, lows, simplest)
+
+
+def _difference_names(name: str) -> tuple[str, str, str]:
+    return f"{name}_diff", f"{name}_diff_ci_low", f"{name}_diff_ci_high"
+
+
+def _unranked(candidate: CandidateRecord) -> CandidateRecord:
+    if "rank" not in candidate.metrics:
+        return candidate
+    stale = ("rank", "within_one_se", *_difference_names(candidate.quantities[0].name))
+    metrics = {name: value for name, value in candidate.metrics.items() if name not in stale}
+    facts = {name: value for name, value in candidate.facts.items() if name != "one_se_choice"}
+    return replace(candidate, metrics=metrics, facts=facts)
+
+
+def _obstacle(candidates: Sequence[CandidateRecord]) -> str:
+    """Why the costs can't be compared, if they can't."""
+    quantities = {candidate.quantities[0].name: candidate.quantities[0].title for candidate in candidates}
+    if len(quantities) > 1:
+        return f"they are scored by different costs: {listed(quantities.values())}"
+    scales = dict.fromkeys(str(candidate.facts.get("scale")) for candidate in candidates)
+    return f"they are scored on different scales: {listed(scales)}" if len(scales) > 1 else ""
+
+
+def _ranks(costs: Sequence[float]) -> list[int]:
+    """Tied costs share the best of their ranks, and undefined costs the last."""
+    order = sorted((cost, place) for place, cost in enumerate(costs) if not math.isnan(cost))
+    ranks = [len(order) + 1] * len(costs)
+    rank, leading = 0, math.nan
+    for position, (cost, place) in enumerate(order, 1):
+        if not math.isclose(cost, leading, rel_tol=_TIE):
+            rank, leading = position, cost
+        ranks[place] = rank
+    return ranks
+
+
+def _simplest(candidates: Sequence[CandidateRecord], near: set[int], ranks: Sequence[int]) -> int:
+    """The least flexible of those near the best, where that is known of them all; else the first declared."""
+    if any(candidates[place].facts.get("flexibility") is None for place in near):
+        return min(near)
+    return min(near, key=lambda place: (candidates[place].facts["flexibility"], ranks[place], place))
+
+
+def _estimate_sentence(candidate: CandidateRecord) -> str:
+    quantity = candidate.quantities[0]
+    value, low, high = (candidate.metrics.get(quantity.name + end, math.nan) for end in ("", "_ci_low", "_ci_high"))
+    opening = f"The estimated {quantity.title} is {_brief(value)}"
+    if math.isnan(low) or math.isnan(high):
+        return f"{opening}."
+    ends = {
+        "both": f"interval of {_brief(low)} to {_brief(high)}",
+        "lower": f"lower bound of {_brief(low)}",
+        "upper": f"upper bound of {_brief(high)}",
+    }
+    return f"{opening}, with a {100 * quantity.level:.10g}% {ends[quantity.side]}."
+
+
+def _comparison_sentence(
+    candidates: Sequence[CandidateRecord], first: int, lows: Mapping[int, float], simplest: int
+) -> str:
+    """`lows` has the least by which each other candidate, in order of rank, may be worse than the best."""
+    best = candidates[first]
+    quantity = best.quantities[0]
+    tied = [place for place in lows if candidates[place].metrics["rank"] == 1]
+    rest = [place for place in lows if place not in tied]
+    close = [place for place in rest if lows[place] <= 0]
+    worse = [place for place in rest if lows[place] > 0]
+
+    def named(places: list[int]) -> str:
+        return listed([candidates[place].label for place in places], _MOST_NAMED + (len(places) == _MOST_NAMED + 1))
+
+    extreme = "highest" if quantity.larger_is_better else "lowest"
+    sentence = f"{named([first, *tied])} {'tie for' if tied else 'has'} the {extreme} {quantity.title}"
+    sentence += f", {_brief(best.metrics[quantity.name])}"
+    if close:
+        who = "none of the others can" if len(close) == len(rest) > 1 else f"{named(close)} can't"
+        sentence += f"; {who} be told from {'them' if tied else 'it'}"
+    elif worse:
+        who = "all the others" if len(worse) == len(rest) > 1 else named(worse)
+        sentence += f", clearly better than {who}"
+    if simplest != first:
+        sentence += (
+            f"{', and' if close else ';'} {candidates[simplest].label} is the simplest within one standard error"
+        )
+    return f"{sentence}."
+
+
+def _brief(value: float) -> str:
+    return number_text(float(f"{value:.4g}"))

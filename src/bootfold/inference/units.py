@@ -51,31 +51,27 @@ class Units:
 
 def units_of(plan: Plan) -> Units:
     """Rows, however often each is predicted; whole groups; or, for rows in time order, runs of neighbours."""
-    if is_serial(plan):
-        return _runs(plan)
+    if plan.times is not None:
+        return _runs(plan.times[plan.layout.rows])
     if plan.units is not None:
-        return _numbered(plan.units[plan.layout.rows])
+        return numbered(plan.units[plan.layout.rows])
     if isinstance(plan, Partition) and plan.repeats == 1:
         return Units(len(plan.layout.rows))
-    return _numbered(plan.layout.rows)
+    return numbered(plan.layout.rows)
 
 
 def splits_of(plan: Plan) -> Units:
-    return _numbered(plan.layout.splits)
+    return numbered(plan.layout.splits)
 
 
-def is_serial(plan: Plan) -> bool:
-    return getattr(plan, "times", None) is not None
-
-
-def _runs(plan: Plan) -> Units:
+def _runs(times: Ints) -> Units:
     """Batch means: runs as long as the square root of the series, whose means are nearly independent."""
-    moments = _numbered(plan.times[plan.layout.rows])
+    moments = numbered(times)
     count = max(math.isqrt(moments.count), min(moments.count, 4))
     return Units(moments.count, moments.of_predictions, in_sequence=True).merged(count)
 
 
-def _numbered(labels: Ints) -> Units:
+def numbered(labels: Ints) -> Units:
     present = np.bincount(labels) > 0
     return Units(int(present.sum()), labels if present.all() else (np.cumsum(present) - 1)[labels])
 

@@ -35,7 +35,7 @@ class Cost(Component):
     @property
     def name(self) -> str:
         """What its metrics are named after: the label less whatever a metric's key can't hold, or else the kind."""
-        return self.kind if self.label is None else re.sub(r"[^\w-]+", "_", self.label).strip("_") or "cost"
+        return self.kind if self.label is None else re.sub(r"[^\w.-]+", "_", self.label).strip("_.") or "cost"
 
     @property
     def title(self) -> str:
