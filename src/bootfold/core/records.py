@@ -86,6 +86,7 @@ class JobRecord:
     finding: str  # one plain sentence
     config: Mapping[str, Any]  # as composed, with ${oc.env:...} unresolved: enough to run the job again
     dataset: Mapping[str, Any]  # name, source, rows, inferred (what the reader worked out)
-    # SHA-256 of `data` (the rows in use), `splits` (equal for jobs that are paired) and `functions` (or "").
+    # Hashes of `data` (all values in use), `rows` (equal where the same responses of the same rows are predicted),
+    # `splits` (equal for jobs that are paired) and `functions` (or "").
     digests: Mapping[str, str]
     notes: tuple[str, ...] = ()

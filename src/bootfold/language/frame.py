@@ -31,13 +31,22 @@ class ModelFrame:
         for variable in (*formula.variables, *formula.offsets):
             for expression in variable.children if self.is_basis(variable) else (variable,):  # type: ignore[union-attr]
                 self._prepare(expression)
-        self.full = self.design()
-        if self.full.width > limits.DESIGN_COLUMNS or self.full.width * self.n > limits.DESIGN_CELLS:
+
+    @cached_property
+    def full(self) -> Design:
+        """The design of every row, learned from every row."""
+        design = self.design()
+        if design.width > limits.DESIGN_COLUMNS or design.width * self.n > limits.DESIGN_CELLS:
             raise BootfoldError(
-                f"formula is {shortened(formula.text)!r}, which makes {self.full.width:,} columns of {self.n:,} rows. "
+                f"formula is {shortened(formula.text)!r}, which makes {design.width:,} columns of {self.n:,} rows. "
                 f"The limits are {limits.DESIGN_COLUMNS:,} columns and {limits.DESIGN_CELLS:,} cells. "
                 "Use fewer terms or levels, or dataset.sample."
             )
+        return design
+
+    def elsewhere(self, columns: Columns) -> "ModelFrame":
+        """The same formula at new points."""
+        return ModelFrame(self.formula, columns, np.arange(1, len(next(iter(columns.values()))) + 1), self.functions)
 
     def is_basis(self, variable: Node) -> bool:
         return isinstance(variable, Call) and variable.function in BASES and variable.function not in self.functions

@@ -48,6 +48,10 @@ class Plan(ABC):
     def train_share(self) -> float:
         """The mean share of the rows that a split trains on."""
 
+    @cached_property
+    def fewest_training_rows(self) -> int:
+        return min(len(self.split(number).train) for number in range(len(self)))
+
     def counts(self, numbers: Ints) -> Floats:
         """How often each of these splits trains on each row."""
         return np.array([np.bincount(self.split(number).train, minlength=self.n) for number in numbers], float)
@@ -75,6 +79,12 @@ class Plan(ABC):
         order, ends = self._by_split
         return order[ends[number] : ends[number + 1]]
 
+    def slots_of(self, numbers: Ints) -> Ints:
+        """The slots of several splits, one split after another."""
+        order, ends = self._by_split
+        sizes = ends[numbers + 1] - ends[numbers]
+        return order[np.arange(sizes.sum()) + np.repeat(ends[numbers + 1] - np.cumsum(sizes), sizes)]
+
 
 @dataclass(frozen=True, eq=False)
 class Partition(Plan):
@@ -97,7 +107,8 @@ class Partition(Plan):
 
     @cached_property
     def leaves_one_out(self) -> bool:
-        return self.repeats == 1 and len(self.layout.rows) == self.k and np.bincount(self.layout.splits).all().item()
+        one_each = self.repeats == 1 and len(self.layout.rows) == self.k
+        return one_each and (self.k == self.n or bool(np.bincount(self.layout.splits, minlength=self.k).all()))
 
     def __len__(self) -> int:
         return self.repeats * self.k
@@ -117,6 +128,10 @@ class Partition(Plan):
     @property
     def train_share(self) -> float:
         return 1 - len(self.layout.rows) / (len(self) * self.n)
+
+    @cached_property
+    def fewest_training_rows(self) -> int:
+        return self.n - (1 if self.k == self.n else int(np.bincount(self.layout.splits).max()))
 
     def counts(self, numbers: Ints) -> Floats:
         repeats, folds = np.divmod(numbers, self.k)

@@ -1,12 +1,14 @@
 """Evaluation on a rolling origin, for rows in time order."""
 
+import re
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from bootfold.core import limits
-from bootfold.core.errors import BootfoldError, counted
+from bootfold.core.columns import Factor
+from bootfold.core.errors import BootfoldError, counted, listed
 from bootfold.schemes.base import Population, Scheme
 from bootfold.schemes.dealing import rows_or_share
 from bootfold.schemes.plans import Listed, Split
@@ -35,6 +37,8 @@ class Rolling(Scheme):
 
     def plan(self, population: Population) -> Listed:
         factor = population.factor(self.order)
+        if factor is not None and isinstance(population.labels[str(self.order)], Factor):
+            self._check_is_ordered(factor)
         times = np.arange(population.n) if factor is None else factor.codes
         in_order = np.argsort(times, kind="stable")
         starts = np.concatenate([[0], np.cumsum(np.bincount(times))])
@@ -61,6 +65,16 @@ class Rolling(Scheme):
             for origin in origins
         ]
         return Listed(population.n, splits, times=times)
+
+    def _check_is_ordered(self, factor: Factor) -> None:
+        """Dates and declared categories come in their own order. Other text is only in the alphabet's."""
+        levels = list(factor.levels)
+        year_first = all(re.match(r"\d{4}", level) for level in levels)
+        if not year_first and levels == sorted(levels, key=str.casefold):
+            raise BootfoldError(
+                f"resampling.order is {self.order}, but its values, such as {listed(levels, 3)}, are text with "
+                "no order in time. Use a column of dates or numbers, or sort the table and leave order out."
+            )
 
     def phrase(self) -> str:
         window = f"a sliding window of {self.window:,} periods" if self.window else "a growing window"

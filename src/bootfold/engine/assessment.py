@@ -1,0 +1,82 @@
+"""One candidate's predictions under a plan, in the form that costs and intervals read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bootfold.core.columns import Floats, Ints
+from bootfold.engine.predicting import Outcome, Predictor
+from bootfold.engine.problem import Problem
+from bootfold.inference.evidence import Predictions, Scoring
+from bootfold.models.base import Model
+from bootfold.numerics.families import family_named
+from bootfold.schemes.plans import Partition, Plan
+from bootfold.schemes.streams import Streams
+
+Rescaling = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    problem: Problem
+    model: Model
+    plan: Plan
+    outcome: Outcome
+    predictor: Predictor
+    streams: Streams
+    rescaled: Rescaling = np.asarray  # to the scale on which it is scored
+
+    @cached_property
+    def held_out(self) -> Predictions:
+        return self.laid_out(self.outcome.held_out, self.plan)
+
+    @cached_property
+    def fitted(self) -> Predictions:
+        assert self.outcome.fitted is not None
+        return self.beside_truth(self.outcome.fitted)
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        return scoring_of(self.problem, self.model)
+
+    @property
+    def coefficients(self) -> int | None:
+        count = self.outcome.full and self.outcome.full.coefficients
+        return None if count is None else round(count)
+
+    def predict(self, plan: Plan) -> Predictions:
+        (outcome,) = self.predictor.outcomes([self.problem], [self.model], plan)
+        return self.laid_out(outcome.held_out, plan)
+
+    def everywhere(self, number: int) -> Predictions:
+        """Every row, as one split's fit predicts it."""
+        return self.beside_truth(self.outcome.everywhere[number]())
+
+    def beside_truth(self, yhat: Floats, rows: Ints | slice = slice(None)) -> Predictions:
+        y, weights = self.problem.response.y, self.problem.weights
+        return Predictions(self.rescaled(y[rows]), self.rescaled(yhat), None if weights is None else weights[rows])
+
+    def laid_out(self, yhat: Floats, plan: Plan) -> Predictions:
+        rows = plan.layout.rows
+        if isinstance(plan, Partition):
+            in_order = plan.repeats == 1 and len(rows) == plan.n
+            return self.beside_truth(yhat, slice(None) if in_order else rows)
+        predictions, times_predicted = self.beside_truth(yhat, rows), np.bincount(rows)[rows]
+        if (times_predicted == 1).all():
+            return predictions
+        # Every row counts the same, however many resamples leave it out.
+        weights = (1.0 if predictions.weights is None else predictions.weights) / times_predicted
+        return Predictions(predictions.y, predictions.yhat, weights)
+
+
+def scoring_of(problem: Problem, model: Model) -> Scoring:
+    response, classes = problem.response, problem.whole.classes
+    family = model.likelihood(classes) or family_named("binomial" if classes else "gaussian")
+    unit_deviance = _multinomial_deviance if classes > 2 else family.unit_deviance
+    return Scoring(response.name, response.classes, unit_deviance, problem.frame.functions)
+
+
+def _multinomial_deviance(y: Floats, probabilities: Floats) -> Floats:
+    return -2 * np.log(probabilities[np.arange(len(y)), y.astype(np.intp)].clip(np.finfo(float).eps))

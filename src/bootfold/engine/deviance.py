@@ -1,0 +1,81 @@
+"""What the fit to all rows says: deviance, AIC, and the analysis of deviance between nested models."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bootfold.core.workers import Workers
+from bootfold.engine.assessment import Assessment
+from bootfold.models.linear import Parametric
+from bootfold.numerics.least_squares import LeastSquares
+
+_IN_SPAN = 1e-7
+
+
+@dataclass(frozen=True)
+class FullFit:
+    assessment: Assessment
+    deviance: float
+    coefficients: float
+
+    def aic(self) -> float:
+        problem = self.assessment.problem
+        sample, misfit = problem.whole, self.deviance
+        if family := self.assessment.model.likelihood(sample.classes):
+            fitted = self.assessment.fitted.yhat
+            misfit = family.misfit(sample.y, fitted, sample.weights, problem.response.trials, self.deviance)
+        return misfit + 2 * self.coefficients
+
+
+def full_fit(assessment: Assessment) -> FullFit | None:
+    fit, sample = assessment.outcome.full, assessment.problem.whole
+    if fit is None or fit.coefficients is None:
+        return None
+    each = assessment.scoring.unit_deviance(sample.y, assessment.fitted.yhat)
+    return FullFit(assessment, float(each.sum() if sample.weights is None else each @ sample.weights), fit.coefficients)
+
+
+def analysis_of_deviance(one: FullFit | None, other: FullFit | None) -> dict[str, float]:
+    """R's anova(..., test = "Chisq"), where one model is nested in the other."""
+    if one is None or other is None or one.coefficients == other.coefficients:
+        return {}
+    small, large = sorted((one, other), key=lambda fit: fit.coefficients)
+    if not _is_nested(small.assessment, large.assessment):
+        return {}
+    from scipy.special import chdtrc
+
+    sample, dispersion = large.assessment.problem.whole, 1.0
+    if family := large.assessment.model.likelihood(sample.classes):
+        rows = sample.design.n if sample.weights is None else np.count_nonzero(sample.weights)
+        dispersion = family.dispersion(
+            sample.y, large.assessment.fitted.yhat, sample.weights, rows - large.coefficients
+        )
+    freedom, drop = large.coefficients - small.coefficients, max(small.deviance - large.deviance, 0.0)
+    p = float(chdtrc(freedom, drop / dispersion)) if dispersion > 0 else math.nan
+    return {"anova_df": freedom, "anova_deviance": drop, "anova_p": p}
+
+
+def _is_nested(small: Assessment, large: Assessment) -> bool:
+    inner, outer = small.problem, large.problem
+    weights = inner.whole.weights, outer.whole.weights
+    if (
+        not all(isinstance(model, Parametric) or model.kind == "multinomial" for model in (small.model, large.model))
+        or small.model.likelihood(inner.whole.classes) != large.model.likelihood(outer.whole.classes)
+        or not set(inner.frame.formula.predictor_names) <= set(outer.frame.formula.predictor_names)
+        or not np.array_equal(inner.whole.y, outer.whole.y)
+        or not np.array_equal(*weights)  # type: ignore[arg-type]
+    ):
+        return False
+    few, many = inner.frame.formula, outer.frame.formula
+    if set(few.terms) <= set(many.terms) and few.intercept <= many.intercept and few.offsets == many.offsets:
+        return True
+    # If a random mixture of the small model's columns lies in the large one's span, they all do.
+    columns = inner.frame.full.block()
+    spreads = columns.std(axis=1)
+    mixture = np.random.default_rng(0).normal(size=len(columns)) / np.where(spreads > 0, spreads, 1) @ columns
+    for design, sign in ((inner.frame.full, 1), (outer.frame.full, -1)):
+        mixture += 0 if design.offset is None else sign * design.offset
+    system = LeastSquares(outer.frame.full, mixture, None, Workers())
+    unexplained = mixture - system.level - system.fit @ system.coordinates
+    return bool(np.linalg.norm(unexplained) <= _IN_SPAN * max(np.linalg.norm(mixture - system.level), 1))

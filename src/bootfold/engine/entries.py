@@ -1,0 +1,63 @@
+"""The candidates of a job that estimates costs, checked against the rows before anything is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bootfold.config.job import Candidate
+from bootfold.core.errors import BootfoldError
+from bootfold.engine.assessment import scoring_of
+from bootfold.engine.problem import Problem, problems_of
+from bootfold.engine.setting import Setting
+from bootfold.inference.costs import Cost, build_costs
+from bootfold.models.base import Model
+
+_NEED_ONLY_THE_CLASS = ("error_rate", "sensitivity", "specificity")
+
+
+@dataclass(frozen=True)
+class Entry:
+    candidate: Candidate
+    problem: Problem
+    costs: tuple[Cost, ...]
+
+    @property
+    def model(self) -> Model:
+        return self.candidate.experiment.model
+
+    def check(self, fewest_training_rows: int) -> None:
+        self.model.check(self.problem.whole, fewest_training_rows)
+        for cost in self.costs:
+            cost.check(scoring_of(self.problem, self.model))
+            by_class = cost.kind in _NEED_ONLY_THE_CLASS and getattr(cost, "threshold", 0.5) in (0.5, None)
+            if not by_class and cost.kind != "expression" and not self.model.gives_probabilities:
+                raise BootfoldError(
+                    f"cost is {cost.kind}, which needs probabilities, but {self.model.phrase()} predicts only classes. "
+                    "Use error_rate, or an estimator that has predict_proba."
+                )
+
+    def scale(self, response: str | None = None) -> str:
+        """Equal for candidates whose first costs can be ranked against each other."""
+        problem = self.problem
+        family = self.model.likelihood(problem.whole.classes) if self.costs[0].kind == "deviance" else None
+        weights, classes = self.candidate.experiment.weights, problem.response.classes
+        return "".join(
+            [
+                response or problem.response.name,
+                f" ({' or '.join(classes)})" if classes and classes != ("0", "1") else "",
+                f", weighted by {weights}" if weights else "",
+                f", as {family.name}" if family and family.name not in ("gaussian", "binomial") else "",
+            ]
+        )
+
+
+def entries_of(setting: Setting, default_for_numbers: Sequence[str] = ("rmse",)) -> list[Entry]:
+    problems = problems_of(setting)
+    classified = any(problem.response.classified for problem in problems)
+    return [
+        Entry(
+            candidate,
+            problem,
+            candidate.experiment.cost or build_costs(["error_rate"] if classified else list(default_for_numbers)),
+        )
+        for candidate, problem in zip(setting.job.candidates, problems, strict=True)
+    ]

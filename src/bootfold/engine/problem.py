@@ -1,0 +1,92 @@
+"""A formula's response and predictors on a set of rows, ready for a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bootfold.core.columns import Floats, Ints, take
+from bootfold.core.errors import BootfoldError
+from bootfold.engine.response import Response, numeric, read_response, refuse_rows
+from bootfold.engine.setting import Setting
+from bootfold.language.formula import Formula
+from bootfold.language.frame import ModelFrame
+from bootfold.models.base import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    frame: ModelFrame
+    response: Response
+    weights: Floats | None  # the user's, which also score
+    seed: int
+
+    @cached_property
+    def whole(self) -> Sample:
+        """Every row, with everything learned from every row."""
+        y, trials, weights = self.response.y, self.response.trials, self.weights
+        if trials is not None:
+            weights = trials if weights is None else trials * weights
+        classes = len(self.response.classes) if self.response.classified or trials is not None else 0
+        return Sample(self.frame.full, y, weights, classes, self.seed)
+
+    def sample(self, rows: Ints) -> Sample:
+        """Some rows, with everything learned from them alone."""
+        whole, sources = self.whole, self.frame.row_numbers[rows]
+        if whole.weights is not None and not whole.weights[rows].any():
+            raise BootfoldError("weights are 0 on every row that a split trains on. Drop such rows with dataset.where.")
+        return replace(
+            whole,
+            design=self.frame.design(rows),
+            y=whole.y[rows],
+            weights=None if whole.weights is None else whole.weights[rows],
+            copies_of=sources if np.bincount(sources).max() > 1 else None,
+        )
+
+    def on(self, rows: Ints) -> "Problem":
+        """The problem as it would be if the table had only these rows."""
+        frame = self.frame
+        columns = take({name: frame.columns[name] for name in frame.formula.names if name in frame.columns}, rows)
+        return Problem(
+            ModelFrame(frame.formula, columns, frame.row_numbers[rows], frame.functions),
+            self.response[rows],
+            None if self.weights is None else self.weights[rows],
+            self.seed,
+        )
+
+
+def problems_of(setting: Setting) -> list[Problem]:
+    """One for each candidate. Candidates that read the same formula in the same way get the same object."""
+    table = setting.table
+    frames: dict[Formula, ModelFrame] = {}
+    problems: dict[object, Problem] = {}
+    found = []
+    for candidate in setting.job.candidates:
+        experiment, model = candidate.experiment, candidate.experiment.model
+        formula = model.completed(setting.formulas[str(experiment.formula)], table.columns)
+        if (frame := frames.get(formula)) is None:
+            frame = frames[formula] = ModelFrame(formula, table.columns, table.row_numbers, setting.functions)
+        key = frame, model.predicts, model.likelihood(0), experiment.weights, experiment.positive
+        if key not in problems:
+            weights = _weights(frame, experiment.weights)
+            response = read_response(frame, model, experiment.positive, weights is not None)
+            problems[key] = Problem(frame, response, weights, experiment.seed)
+        found.append(problems[key])
+    return found
+
+
+def on_rows(problems: Sequence[Problem], rows: Ints) -> list[Problem]:
+    """Problems that were one object stay one."""
+    narrowed = {problem: problem.on(rows) for problem in dict.fromkeys(problems)}
+    return [narrowed[problem] for problem in problems]
+
+
+def _weights(frame: ModelFrame, name: str | None) -> Floats | None:
+    if name is None:
+        return None
+    weights = numeric(frame.columns[name], f"weights is {name}, which")
+    refuse_rows(frame, weights < 0, f"weights is {name}, which is negative")
+    if not weights.any():
+        raise BootfoldError(f"weights is {name}, which is 0 on every row. Some rows need a positive weight.")
+    return weights

@@ -1,0 +1,34 @@
+"""From a job to its record."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from bootfold.config.job import Job
+from bootfold.core.records import CandidateRecord, JobRecord
+from bootfold.engine.assess import Assessing
+from bootfold.engine.setting import Setting, setting_of
+from bootfold.engine.simulate import Simulating
+from bootfold.schemes.simulation import Simulation
+
+
+def check_job(job: Job) -> Mapping[str, str]:
+    """Refuse all that can be refused without fitting, and return the digests that its record would have."""
+    setting = setting_of(job)
+    _checked(setting)
+    return setting.digests
+
+
+def run_job(job: Job) -> JobRecord:
+    setting = setting_of(job)
+    candidates, finding = _checked(setting)()
+    table = setting.table
+    dataset = {"name": table.name, "source": table.source, "rows": table.n, "inferred": dict(table.inferred)}
+    return JobRecord(job.name, candidates, finding, job.config, dataset, setting.digests, table.notes)
+
+
+def _checked(setting: Setting) -> Callable[[], tuple[tuple[CandidateRecord, ...], str]]:
+    if setting.shared.statistic:
+        from bootfold.engine.replicate import replicate
+
+        return partial(replicate, setting)
+    return (Simulating if isinstance(setting.shared.resampling, Simulation) else Assessing)(setting).run

@@ -1,0 +1,235 @@
+"""Fits each candidate to many training sets from a declared truth, and splits its expected error into parts."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bootfold.core.columns import Columns, Floats
+from bootfold.core.errors import BootfoldError, counted
+from bootfold.core.records import CandidateRecord, Lazy, Quantity
+from bootfold.data.simulate import RESPONSE, Simulate
+from bootfold.engine.assessment import scoring_of
+from bootfold.engine.describing import facts_on, flexibilities, numeric_predictors, trouble_notes
+from bootfold.engine.entries import Entry, entries_of
+from bootfold.engine.predicting import families
+from bootfold.engine.problem import Problem
+from bootfold.engine.refitting import fit_each, spread
+from bootfold.engine.setting import Setting
+from bootfold.inference.evidence import Predictions
+from bootfold.inference.standings import ranked
+from bootfold.language.frame import ModelFrame
+from bootfold.language.functions import Functions
+from bootfold.language.syntax import Name
+from bootfold.models.base import Fit
+from bootfold.schemes.simulation import Simulation
+from bootfold.schemes.streams import Streams
+
+_POINT_BLOCKS = 10
+_DRAWS_SCORED_BY_BLOCK = 20
+_GRID_SIDE = 120
+
+
+class _Scored(NamedTuple):
+    """One candidate on one training set."""
+
+    errors: Floats  # from the truth, at each test point
+    test: Floats  # for each cost
+    train: Floats
+    by_block: Floats | None  # costs by blocks of test points
+    fit: tuple[str | None, float | None]  # its trouble and its number of coefficients
+
+
+@dataclass(frozen=True)
+class _World:
+    """The truth, and the test points at which every fit is scored against it."""
+
+    truth: Simulate
+    entries: list[Entry]
+    streams: Streams
+    functions: Functions
+    share: bool
+    test_frames: dict[Problem, ModelFrame]
+    means: Floats
+    noise: Floats
+
+    def training_set(self, draw: int) -> Columns:
+        return self.truth.draw(self.truth.n, self.streams.generator("training set", draw), self.functions)
+
+    def fits(self, draw: int) -> list[tuple[Problem, Fit]]:
+        columns, found = self.training_set(draw), {}
+        problems, models = [entry.problem for entry in self.entries], [entry.model for entry in self.entries]
+        for problem, siblings, places in families(problems, models):
+            response = replace(problem.response, y=np.asarray(columns[RESPONSE]))
+            drawn = replace(problem, frame=problem.frame.elsewhere(columns), response=response)
+            fits, _ = fit_each(siblings, drawn.whole, self.share)
+            found |= {place: (drawn, fit) for fit, own in zip(fits, places, strict=True) for place in own}
+        return [found[place] for place in range(len(models))]
+
+    def scored(self, draw: int) -> list[_Scored]:
+        fits = self.fits(draw)
+        pairs = {drawn: entry.problem for entry, (drawn, _) in zip(self.entries, fits, strict=True)}
+        designs = {drawn: self.test_frames[problem].design(like=drawn.frame.full) for drawn, problem in pairs.items()}
+        results = []
+        # Siblings share their last search, so all predict one design before any predicts the next.
+        tests = [fit.predict(designs[drawn]) for drawn, fit in fits]
+        for entry, (drawn, fit), yhat in zip(self.entries, fits, tests, strict=True):
+            score = partial(_scores, entry)
+            test = self.expected(yhat)
+            blocks = (test[block::_POINT_BLOCKS] for block in range(_POINT_BLOCKS))
+            results.append(
+                _Scored(
+                    yhat - self.means,
+                    score(test),
+                    score(Predictions(drawn.response.y, fit.predict(drawn.frame.full), None)),
+                    np.array(list(map(score, blocks))) if draw < _DRAWS_SCORED_BY_BLOCK else None,
+                    (fit.trouble, fit.coefficients),
+                )
+            )
+        return results
+
+    def expected(self, yhat: Floats) -> Predictions:
+        """Each point twice, so that a cost averages over its response: as either class, or with opposite noise."""
+        twice = np.concatenate([yhat, yhat])
+        if self.truth.classifies:
+            return Predictions(np.repeat([1.0, 0.0], len(yhat)), twice, np.concatenate([self.means, 1 - self.means]))
+        return Predictions(np.concatenate([self.means + self.noise, self.means - self.noise]), twice, None)
+
+
+def _scores(entry: Entry, predictions: Predictions) -> Floats:
+    scoring = scoring_of(entry.problem, entry.model)
+    return np.array([cost.score(predictions, scoring) for cost in entry.costs])
+
+
+class Simulating:
+    """Building one checks the job; `run` draws and fits."""
+
+    def __init__(self, setting: Setting) -> None:
+        shared, streams, functions = setting.shared, setting.population.streams, setting.functions
+        truth, scheme = shared.dataset.simulate, shared.resampling
+        assert isinstance(scheme, Simulation)
+        if truth is None or not truth.has_response:
+            raise BootfoldError("resampling is simulation, which needs dataset.simulate with a mean or a probability.")
+        entries = entries_of(setting, ("mse", "rmse"))
+        for entry in entries:
+            _check(entry, truth)
+        generator = streams.generator("test points")
+        points = truth.draw_predictors(-(-scheme.test // _POINT_BLOCKS) * _POINT_BLOCKS, generator, functions)
+        spreads = truth.noise_sd(points, functions)
+        noise = generator.normal(0, spreads)
+        noise *= np.linalg.norm(spreads) / (np.linalg.norm(noise) or 1)  # so that the parts add up exactly
+        frames = {entry.problem: entry.problem.frame.elsewhere(points) for entry in entries}
+        means = truth.truth(points, functions)
+        self.world = _World(truth, entries, streams, functions, shared.engine != "refit", frames, means, noise)
+        self.setting, self.scheme = setting, scheme
+
+    def run(self) -> tuple[tuple[CandidateRecord, ...], str]:
+        world, times = self.world, self.scheme.times
+        sums, squares = np.zeros((2, len(world.entries), len(world.means)))
+        draws: list[list[_Scored]] = [[] for _ in world.entries]
+        for each in spread(world.scored, np.arange(times), self.setting.workers, "training sets"):
+            for place, scored in enumerate(each):
+                sums[place] += scored.errors
+                squares[place] += scored.errors**2
+                draws[place].append(scored._replace(errors=np.empty(0)))
+        orders = flexibilities([entry.model for entry in world.entries], [own[0].fit[1] for own in draws])
+        first_fits = Lazy(fits=partial(world.fits, 0))
+        records = []
+        for place, entry in enumerate(world.entries):
+            record = self._record(entry, draws[place], self._parts(entry, sums[place], squares[place]))
+            tables: dict[str, Any] = {"draws": partial(_draws_table, record, draws[place])}
+            if world.truth.classifies and len(names := numeric_predictors(entry.problem)) == 2 == len(
+                world.truth.columns
+            ):
+                tables["sample"] = partial(self._sample, names)
+                tables["boundary"] = partial(self._boundary, names, first_fits, place)
+            facts = {**record.facts, **({"flexibility": orders[place]} if orders else {})}
+            records.append(replace(record, facts=facts, tables=Lazy(**tables)))
+        return ranked(records)
+
+    def _parts(self, entry: Entry, sums: Floats, squares: Floats) -> dict[str, float]:
+        world, times = self.world, self.scheme.times
+        reducible = float(squares.mean()) / times
+        # The square of a mean error overstates the squared bias by the variance of that mean.
+        variance = min(float((squares - sums**2 / times).mean()) / (times - 1), reducible)
+        parts = {"bias2": reducible - variance, "variance": variance, "irreducible": float(np.mean(world.noise**2))}
+        if not world.truth.classifies:
+            return parts
+        bayes = {"bayes_error": float(np.minimum(world.means, 1 - world.means).mean())}
+        return parts | bayes if entry.costs[0].kind in ("mse", "brier") else bayes
+
+    def _record(self, entry: Entry, draws: list[_Scored], parts: dict[str, float]) -> CandidateRecord:
+        from scipy.special import ndtri
+
+        experiment, scoring = entry.candidate.experiment, scoring_of(entry.problem, entry.model)
+        interval = experiment.interval
+        tests, trains = np.array([draw.test for draw in draws]), np.array([draw.train for draw in draws])
+        blocks = np.mean([draw.by_block for draw in draws if draw.by_block is not None], axis=0)
+        errors = np.sqrt(tests.var(axis=0, ddof=1) / len(tests) + blocks.var(axis=0, ddof=1) / len(blocks))
+        metrics: dict[str, float] = {"n": self.world.truth.n, "rows_dropped": 0}
+        for cost, value, se, train in zip(entry.costs, tests.mean(axis=0), errors, trains.mean(axis=0), strict=True):
+            low, high = (
+                float(np.clip(value + se * ndtri(tail), *cost.bounds(scoring)))
+                if 0 < tail < 1
+                else math.copysign(math.inf, tail - 0.5)
+                for tail in interval.tails
+            )
+            figures = {"": value, "_se": se, "_ci_low": low, "_ci_high": high, "_train": train}
+            metrics |= {cost.name + suffix: float(figure) for suffix, figure in figures.items()}
+        troubles = Counter(draw.fit[0] for draw in draws if draw.fit[0])
+        return CandidateRecord(
+            entry.candidate.label,
+            "simulation",
+            entry.candidate.varied,
+            experiment.settings(),
+            tuple(
+                Quantity(cost.name, cost.title, cost.larger_is_better, "monte_carlo", interval.level, interval.side)
+                for cost in entry.costs
+            ),
+            metrics | parts,
+            tuple(trouble_notes(troubles, counted(len(draws), "training set"))),
+            facts_on(entry.problem, entry.model, self.scheme.phrase()) | {"scale": entry.scale(), "path": "refit"},
+        )
+
+    def _sample(self, names: list[str]) -> pd.DataFrame:
+        columns = self.world.training_set(0)
+        return pd.DataFrame({"x1": columns[names[0]], "x2": columns[names[1]], "y": columns[RESPONSE]})
+
+    def _boundary(self, names: list[str], first_fits: Lazy, place: int) -> pd.DataFrame:
+        sample, (drawn, fit) = self._sample(names), first_fits["fits"][place]
+        sides = [np.linspace(sample[axis].min(), sample[axis].max(), _GRID_SIDE) for axis in ("x1", "x2")]
+        x1, x2 = (axis.ravel() for axis in np.meshgrid(*sides))
+        grid = {names[0]: x1, names[1]: x2}
+        yhat = fit.predict(drawn.frame.elsewhere(grid).design(like=drawn.frame.full))
+        return pd.DataFrame(
+            {"x1": x1, "x2": x2, "truth": self.world.truth.truth(grid, self.world.functions), "yhat": yhat}
+        )
+
+
+def _draws_table(record: CandidateRecord, draws: list[_Scored]) -> pd.DataFrame:
+    tests = np.array([draw.test for draw in draws])
+    columns = {quantity.name: own for quantity, own in zip(record.quantities, tests.T, strict=True)}
+    return pd.DataFrame({**columns, "influence": tests[:, 0] - tests[:, 0].mean()})
+
+
+def _check(entry: Entry, truth: Simulate) -> None:
+    experiment = entry.candidate.experiment
+    unused = {
+        "weights": experiment.weights,
+        "positive": experiment.positive,
+        "select": experiment.select,
+        "dataset.where": experiment.dataset.where,
+        "dataset.sample": experiment.dataset.sample,
+        "interval.method": experiment.interval.method,
+    }
+    for key in (key for key, value in unused.items() if value is not None):
+        raise BootfoldError(f"{key} is given, but it has no meaning under resampling: simulation. Remove it.")
+    if entry.problem.frame.formula.response != Name(RESPONSE):
+        raise BootfoldError(
+            f"formula predicts {entry.problem.response.name}, but a simulation's truth is of {RESPONSE}."
+        )
+    entry.check(truth.n)
