@@ -23,7 +23,6 @@ def run(experiment: str | os.PathLike[str] | None = None, **keys: Any) -> Result
     study = _study(plain(experiment), plain(keys))
     with Runner(study.options) as runner:
         runner.run(study)
-        run_ids = [runner.run_ids(record) for record in runner.records]
     if runner.session and runner.session.failed:
         warnings.warn(runner.session.outcome, stacklevel=2)
     if runner.failures:
@@ -34,7 +33,7 @@ def run(experiment: str | os.PathLike[str] | None = None, **keys: Any) -> Result
         if not runner.records:
             raise BootfoldError(message)
         warnings.warn(message, stacklevel=2)
-    return Results(runner.records, run_ids, runner.failures)
+    return Results(runner.records, [runner.run_ids(record) for record in runner.records], runner.failures)
 
 
 def _study(experiment: Any, keys: Config) -> Study:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from bootfold.config.expansion import Study
@@ -38,10 +37,9 @@ def result_of(job: Job) -> JobRecord:
         raise
     if not experiment.secrets:
         return record
-    dataset = {
-        key: experiment.concealed(value) if isinstance(value, str) else value for key, value in record.dataset.items()
-    }
-    return replace(record, dataset=dataset, notes=tuple(map(experiment.concealed, record.notes)))
+    from bootfold.tracking.result import concealed
+
+    return concealed(record, job)
 
 
 def refusal_of(job: Job) -> str | None:
@@ -95,10 +93,10 @@ class Runner:
             if isinstance(outcome, str):
                 self.fail(job, label, outcome)
             else:
-                self._keep(outcome, is_new=record is None)
+                self._keep(job, label, outcome, is_new=record is None)
         return outcomes
 
-    def _keep(self, record: JobRecord, is_new: bool) -> None:
+    def _keep(self, job: Job, label: str, record: JobRecord, is_new: bool) -> None:
         self.records.append(record)
         self.resumed += not is_new
         try:
@@ -107,14 +105,14 @@ class Runner:
         finally:
             # A closed pipe must not cost the result.
             if self.session and is_new:
-                self.session.log(record)
+                self.session.log(job, record, label)
         if self.after_logging:
             self.after_logging(record)
 
     def fail(self, job: Job, label: str, reason: str) -> None:
         self.failures.append(Failure(label or job.name, reason))
         if session := self._opened():
-            session.log_failure(job, reason)
+            session.log_failure(job, reason, label)
 
     def run_ids(self, record: JobRecord) -> tuple[str, ...]:
         return self.session.run_ids(record) if self.session else ()

@@ -46,7 +46,7 @@ def _experiment_parser() -> argparse.ArgumentParser:
         "bootfold",
         _USAGE,
         "Cross-validation, the jackknife and the bootstrap from a short YAML file, logged to MLflow.",
-        epilog=f"commands:\n{commands}\n\nconfig groups (add your own as ./conf/GROUP/NAME.yaml):\n{groups}\n\n{_EXAMPLES}",
+        f"commands:\n{commands}\n\nconfig groups (add your own as ./conf/GROUP/NAME.yaml):\n{groups}\n\n{_EXAMPLES}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

@@ -17,7 +17,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from bootfold.config.overlay import Config, dotted
-from bootfold.core.errors import BootfoldError, listed, shortened, suggestion
+from bootfold.core.errors import BootfoldError, shortened, suggestion
 
 PRIMARY_CONFIG = "config"
 _EXTRAS = {
@@ -76,9 +76,9 @@ def hydra_words(written: Config) -> tuple[list[str], list[str]]:
             settings.append(f"++{key}={value}")
         else:
             raise BootfoldError(
-                f"{shortened(key)} is {shortened(repr(value))}, which a file may not set, since Hydra's settings can run "
-                f"code. A file may give numbers to the launcher and sweeper, {_SWEPT[:-1]}, and the usual choices of "
-                f"{listed(_WORDS_FROM_FILES, most=20)}. Set anything else on the command line."
+                f"{shortened(key)} is {shortened(repr(value))}, which a file may not set, since Hydra's settings can "
+                "run code. A file may choose a launcher and a sweeper, give them numbers, and set "
+                "hydra.sweeper.params. Set anything else on the command line."
             )
     return settings, swept
 
@@ -119,5 +119,5 @@ def print_hydra_help(composed: Composed, arguments: Namespace) -> None:
     if arguments.info:
         composed.hydra.show_info(arguments.info, PRIMARY_CONFIG, composed.overrides)
         return
-    groups = composed.hydra.format_config_groups(composed.hydra.is_hydra_group)
+    groups = composed.hydra.format_config_groups(lambda group: group.startswith("hydra/"))
     print(f"Choose from these groups as GROUP=OPTION, and see their settings with --cfg hydra.\n\n{groups}")

@@ -5,11 +5,12 @@ from argparse import Namespace
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bootfold.cli.arguments import COMMANDS
 from bootfold.cli.hydra_setup import Composed, compose_hydra, hydra_words
 from bootfold.cli.overrides import Overrides, is_assignment, read_overrides
-from bootfold.config.files import ExperimentFile, find_experiment, named_experiment, read_experiment
+from bootfold.config.files import ExperimentFile, experiment_files, find_experiment, named_experiment, read_experiment
 from bootfold.config.presets import SUFFIXES
-from bootfold.core.errors import BootfoldError, shortened
+from bootfold.core.errors import BootfoldError, shortened, suggestion
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,16 @@ class Request:
 
 def read_requests(arguments: Namespace) -> list[Request]:
     """One request, unless `-m experiment=a,b` names several experiments."""
-    words, names, paths = [], [], []
+    words: list[str] = []
+    names: list[str] = []
+    paths: list[str] = []
     for word in arguments.words:
         if word.lstrip("+").startswith("experiment="):
             names += [name.strip() for name in word.partition("=")[2].split(",")]
         elif is_assignment(word) and not (word.endswith(SUFFIXES) and os.path.isfile(word)):  # noqa: PTH113
             words.append(word)
+        elif word.isalpha() and word not in experiment_files() and not os.path.isfile(word) and not (paths or words):  # noqa: PTH113
+            raise BootfoldError(f"{shortened(word)} is not a command or a file. {suggestion(word, COMMANDS)}")
         else:
             paths.append(word)
     if arguments.config_name:
@@ -35,7 +40,8 @@ def read_requests(arguments: Namespace) -> list[Request]:
     if len(paths) > 1 or (paths and names) or (len(names) > 1 and not arguments.multirun):
         raise BootfoldError(
             f"{shortened([*names, *paths][-1])} is not KEY=VALUE, and there is one experiment already. "
-            "Put a value with spaces in quotes, as in 'formula=y ~ x'. To run several experiments, use -m experiment=a,b."
+            "Put a value with spaces in quotes, as in 'formula=y ~ x'. "
+            "To run several experiments, use -m experiment=a,b."
         )
     files = [read_experiment(path) for path in (*map(named_experiment, names), *map(find_experiment, paths))]
     return [_request(file, words, arguments) for file in files or [ExperimentFile()]]

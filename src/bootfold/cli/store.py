@@ -7,7 +7,6 @@ from pathlib import Path
 from bootfold.config.choices import with_preset
 from bootfold.config.variables import resolved
 from bootfold.core.errors import BootfoldError, listed, shortened
-from bootfold.reporting.text import printable
 
 DIFFERS = 1
 
@@ -42,12 +41,12 @@ def use_store(arguments: Namespace) -> int:
             from bootfold.tracking.reproduce import reproduce
 
             reproduction = reproduce(targets[0], uri, arguments.trust, keys.get("dataset"), keys.get("functions"))
-            print(printable(str(reproduction)))
+            print(reproduction)
             return 0 if reproduction.matches else DIFFERS
         case "log":
             from bootfold.tracking.pending import log_saved
 
-            print(printable(log_saved(targets, uri)))
+            print(log_saved(targets, uri))
     return 0
 
 

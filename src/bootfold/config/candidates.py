@@ -37,7 +37,12 @@ def candidates_of(config: Config) -> tuple[Candidate, ...]:
             {key: values[key] for key in values if earlier.get(key, ()) is values[key]},
             written,
         )
-    candidates = [_candidate(*entry) for entry in found.values()]
+    # Whatever is said of the job may quote any candidate's secrets.
+    secrets = {value: text for experiment, *_ in found.values() for value, text in experiment.secrets.items()}
+    candidates = [
+        _candidate(experiment.model_copy(update={"secrets": secrets}) if secrets else experiment, values, written)
+        for experiment, values, written in found.values()
+    ]
     if len(ranking := {_ranking_cost(candidate.experiment) for candidate in candidates}) > 1:
         raise BootfoldError(
             f"compare gives the candidates different costs ({', '.join(sorted(ranking))}), which can't be ranked. "

@@ -1,7 +1,7 @@
 """A choice is a bare name or a mapping of `kind` and options. This turns either into the mapping."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from bootfold.config.paths import looks_like_path
@@ -73,7 +73,20 @@ def kind_of(key: str, choice: Any) -> type[Component] | None:
 
 
 def takes(kind: type[Component], option: str) -> bool:
-    return option in kind.model_fields or kind.model_config.get("extra") == "allow"
+    """An adapter also takes its estimator's options, and one for any estimator takes any."""
+    if option in kind.model_fields or "estimator" in kind.model_fields:
+        return True
+    return hasattr(kind, "option_names") and option in kind.option_names()
+
+
+def kinds_taking(key: str, options: Collection[str]) -> list[str]:
+    kinds = GROUPS[key].kinds
+    # The fields come first, because asking an adapter loads scikit-learn.
+    return [name for name, kind in kinds.items() if all(option in kind.model_fields for option in options)] or [
+        name
+        for name, kind in kinds.items()
+        if "estimator" not in kind.model_fields and all(takes(kind, option) for option in options)
+    ]
 
 
 def completed(key: str, choice: Any, usual: str | None = None) -> dict[str, Any]:
@@ -90,11 +103,13 @@ def completed(key: str, choice: Any, usual: str | None = None) -> dict[str, Any]
                 + suggestion(str(options["kind"]), [*kinds, *preset_names(key)])
             )
         return options
-    suitable = [name for name, kind in kinds.items() if options.keys() <= kind.model_fields.keys()]
-    preferred = [name for name in (usual, *_USUAL_KINDS[key]) if name in suitable]
+    usual_kinds = [usual, *_USUAL_KINDS[key]] if usual else list(_USUAL_KINDS[key])
+    suitable = kinds_taking(key, options) if options else usual_kinds
+    preferred = [name for name in usual_kinds if name in suitable]
     if not preferred and len(suitable) > 1:
         raise BootfoldError(f"{key} has {listed(options)} but no kind. Choose from {listed(suitable, most=20)}.")
-    known = {option for kind in kinds.values() for option in kind.model_fields}
-    if unknown := [option for option in options if option not in known]:
-        raise BootfoldError(f"{key}.{shortened(unknown[0])} is not a known key. {suggestion(str(unknown[0]), known)}")
-    return {"kind": [*preferred, *suitable, usual or _USUAL_KINDS[key][0]][0], **options}
+    for option in () if suitable else options:
+        if not kinds_taking(key, [option]):
+            known = {name for kind in kinds.values() for name in kind.model_fields}
+            raise BootfoldError(f"{key}.{shortened(option)} is not a known key. {suggestion(str(option), known)}")
+    return {"kind": [*preferred, *suitable, *usual_kinds][0], **options}

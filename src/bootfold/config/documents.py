@@ -13,6 +13,7 @@ from bootfold.core.errors import BootfoldError, shortened
 _INDENT = re.compile(r"^[ \t]*\t", re.MULTILINE)
 _TAB_OUTSIDE_QUOTES = re.compile(r"""("[^"\n]*"|'[^'\n]*')|\t""")
 _WINDOWS_PATH = re.compile(r'"((?:[A-Za-z]:|\.\.?)\\[^"\n]*)"')
+_PATH_WITH_ESCAPE = re.compile(r"[^~(\0-\x1f]*[\0-\x1f][^~(]*\.[A-Za-z]\w{1,6}")  # "data\new.csv"
 _SMART_QUOTED = re.compile("[\u201c\u201e]([^\u201c\u201d]*)[\u201d\u201c]|\u2018([^\u2018]*)\u2019")
 _FLOW_MARK = re.compile(r"""(?<!\w)"[^"\n]*"|(?<!\w)'[^'\n]*'|`[^`\n]*`|[][(){},\0]|:(?=[\s\[{])|\s\#""")
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
@@ -25,7 +26,7 @@ class _Loader(yaml.SafeLoader):
     depth = 0
 
     def check_plain(self) -> bool:
-        return self.peek() == "`" or bool(super().check_plain())  # type: ignore[no-untyped-call]
+        return self.peek() == "`" or bool(super().check_plain())
 
     def scan_plain(self) -> Any:
         """In `[y ~ poly(x, 2), y ~ x]` and `{k: ${folds}}`, YAML would end a value at an inner comma or bracket."""
@@ -33,18 +34,18 @@ class _Loader(yaml.SafeLoader):
         for mark in _FLOW_MARK.finditer(self.buffer, self.pointer) if self.flow_level else ():
             if mark[0] == "\0" or (depth == 0 and mark[0][-1] in ",]}:#"):
                 if depth == 0 and bracketed:
-                    start, text = self.get_mark(), self.buffer[self.pointer : mark.start()].rstrip()  # type: ignore[no-untyped-call]
+                    start, text = self.get_mark(), self.buffer[self.pointer : mark.start()].rstrip()
                     self.forward(len(text))
-                    return yaml.ScalarToken(re.sub(r"\s*\n\s*", " ", text), True, start, self.get_mark())  # type: ignore[no-untyped-call]
+                    return yaml.ScalarToken(re.sub(r"\s*\n\s*", " ", text), True, start, self.get_mark())
                 break
             depth += (mark[0] in "([{") - (mark[0] in ")]}")
             bracketed = True
-        return super().scan_plain()  # type: ignore[no-untyped-call]
+        return super().scan_plain()
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         self.depth += 1
         if self.depth > limits.YAML_DEPTH:
-            raise _fault(self.get_mark(), f"it nests deeper than the limit of {limits.YAML_DEPTH} levels")  # type: ignore[no-untyped-call]
+            raise _fault(self.get_mark(), f"it nests deeper than the limit of {limits.YAML_DEPTH} levels")
         node = super().compose_node(parent, index)
         self.depth -= 1
         return node
@@ -63,6 +64,8 @@ class _Loader(yaml.SafeLoader):
 
     def construct_text(self, node: yaml.ScalarNode) -> str:
         text = str(self.construct_scalar(node))
+        if node.style == '"' and _PATH_WITH_ESCAPE.fullmatch(text):
+            raise _fault(node.start_mark, "escape")
         quoted = _SMART_QUOTED.fullmatch(text) if node.style is None else None
         return quoted[1] or quoted[2] or "" if quoted else text
 
@@ -74,8 +77,8 @@ for _name, _pattern in {
     "float": rf"[-+]?(?:(?:{_DIGITS}\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+|\.inf)|\.nan",
     "merge": r"<<",
 }.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_name}", re.compile(rf"(?:{_pattern})\Z"), None)  # type: ignore[no-untyped-call]
-_Loader.add_constructor("tag:yaml.org,2002:str", _Loader.construct_text)  # type: ignore[arg-type]
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_name}", re.compile(rf"(?:{_pattern})\Z"), None)
+_Loader.add_constructor("tag:yaml.org,2002:str", _Loader.construct_text)
 _KNOWN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float", "merge", "str", "seq", "map")}
 
 
@@ -102,7 +105,7 @@ def read_document(path: Path) -> Document:
         content, node = _load(_tidied(text))
     except yaml.MarkedYAMLError as error:
         # A bracket or quote that never closes is noticed far from where it opens.
-        opened = error.context_mark if "flow" in str(error.context) or "quoted" in str(error.context) else None
+        opened = error.context_mark if re.search("flow|quoted|simple key", str(error.context)) else None
         mark = opened or error.problem_mark or error.context_mark
         line = min(mark.line if mark else 0, text.count("\n"))
         shown = shortened(text.split("\n")[line].strip())
@@ -118,7 +121,7 @@ def read_value(text: str, key: str) -> Any:
     if len(text) > 1 and text[0] in "'\"" and text.find(text[0], 1) == len(text) - 1:
         return text[1:-1]
     is_flow = text.startswith(("[", "{"))
-    if not is_flow and _Loader("").resolve(yaml.ScalarNode, text, (True, False)).endswith(("str", "merge")):  # type: ignore[no-untyped-call]
+    if not is_flow and _Loader("").resolve(yaml.ScalarNode, text, (True, False)).endswith(("str", "merge")):
         return text
     try:
         # Hydra needs no space after a key's colon.
@@ -146,7 +149,7 @@ def _load(text: str) -> tuple[Any, Any]:
         return None, None
     _expanded_size(node, {}, 0)
     try:
-        return loader.construct_document(node), node  # type: ignore[no-untyped-call]
+        return loader.construct_document(node), node
     except (ValueError, KeyError, IndexError):
         raise _fault(node.start_mark, "a value does not suit its !!tag") from None
 
@@ -190,7 +193,7 @@ def _explained(error: yaml.MarkedYAMLError) -> str:
     if "mapping values are not allowed" in problem:
         return "a colon is out of place. Check the indentation, and put a value that holds `: ` in quotes."
     if "could not find expected ':'" in problem:
-        return "a line here lacks `key: `. Put a space after the colon, and indent the lines that continue a value."
+        return "the line lacks `key: `. Put a space after the colon, and indent the lines that continue a value."
     if "flow" in context:
         return "a bracket is not closed, or a comma is missing."
     if "quoted" in context:

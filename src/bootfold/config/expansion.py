@@ -1,6 +1,5 @@
 """From a config and its overrides to validated jobs. The command and `bootfold.run` both come this way."""
 
-import json
 import math
 import re
 from collections.abc import Collection, Iterable
@@ -14,7 +13,7 @@ from bootfold.config.experiment import EXPERIMENT_KEYS
 from bootfold.config.files import ExperimentFile
 from bootfold.config.job import Job
 from bootfold.config.options import Options, Tracking
-from bootfold.config.overlay import VARYING_KEYS, Axes, Config, assigned, crossed, overridden
+from bootfold.config.overlay import VARYING_KEYS, Axes, Config, assigned, crossed, dotted, overridden
 from bootfold.config.paths import anchored
 from bootfold.config.public import public
 from bootfold.config.values import listed_values
@@ -52,18 +51,22 @@ def expand(config: Config, overrides: Axes | None = None, labelled: Collection[s
     composed = compose(config, overrides or {}, labelled)
     options = _options(composed[0][0])
     folder = Path.cwd()
-    jobs: dict[str, tuple[Job, str]] = {}
-    for job_config, label in composed:
+    jobs: list[Job] = []
+    for job_config, _ in composed:
         job_config = _self_contained(job_config, folder)
         stored = public({key: value for key, value in job_config.items() if key not in (*OPTION_KEYS, "workers")})
-        job = Job(options.name, candidates_of(job_config), stored)
-        # `-m resampling=kfold,loocv resampling.k=5,10` gives loocv twice.
-        jobs.setdefault(json.dumps([stored, label]) if len(composed) > 1 else "", (job, label))
-    return Study(options, *zip(*jobs.values(), strict=True))
+        jobs.append(Job(options.name, candidates_of(job_config), stored))
+        if (count := len(composed) * len(jobs[0].candidates)) > limits.SWEEP_JOBS:
+            raise BootfoldError(
+                f"The sweep has {count:,} runs, over the limit of {limits.SWEEP_JOBS:,}. List fewer values."
+            )
+    return Study(options, tuple(jobs), tuple(label for _, label in composed))
 
 
 def compose(config: Config, overrides: Axes, labelled: Collection[str] = ()) -> list[tuple[Config, str]]:
     """Each job's config and label, before validation."""
+    for key in config.keys() & VARYING_KEYS:
+        config = assigned(config, key, config[key])
     _check_keys(config, overrides)
     axes, optional = _sweep_axes(config, overrides)
     config = {key: value for key, value in config.items() if key != "sweep"}
@@ -77,9 +80,14 @@ def compose(config: Config, overrides: Axes, labelled: Collection[str] = ()) -> 
     for key in swept:
         if key.partition(".")[0] in OPTION_KEYS:
             raise BootfoldError(f"{key} can't be swept, because all the jobs share it. Give it one value.")
+    # `-m resampling=kfold,loocv resampling.k=5,10` would give loocv twice.
+    distinct = {
+        tuple((key, id(value)) for key, value in values.items()): (job_config, values)
+        for job_config, values in crossed(config, axes, overridden, optional)
+    }
     return [
         (job_config, " ".join(f"{key}={described(key, values[key])}" for key in swept if key in values))
-        for job_config, values in crossed(config, axes, overridden, optional)
+        for job_config, values in distinct.values()
     ]
 
 
@@ -105,16 +113,16 @@ def _is_kindless(key: str, choice: Config) -> bool:
 
 def _check_keys(config: Config, overrides: Axes) -> None:
     """Any other key is a variable, if some value interpolates it."""
-    written: list[str] = [*config, *overrides]
+    written = [*config.items(), *overrides.items()]
     for key in VARYING_KEYS:
         for axes in (config.get(key), *overrides.get(key, ())):
-            written += map(str, axes) if isinstance(axes, dict) else ()
-    for key in written:
+            written += dotted(key, axes).items()
+    for key, _ in written:
         if key.count(".") > limits.YAML_DEPTH:
             raise BootfoldError(f"{shortened(key)} nests deeper than the limit of {limits.YAML_DEPTH} levels.")
-    names = (re.sub(r"^(sweep\.)?(compare\.)?", "", key).partition(".")[0] for key in written)
-    others = [name for name in names if name not in KEYS]
-    used = variables_in([config, dict(overrides)]) if others else set()
+    written = [(re.sub(r"^(sweep\.)?(compare\.)?", "", key), value) for key, value in written]
+    others = [name for key, _ in written if (name := key.partition(".")[0]) not in KEYS]
+    used = variables_in([{key: _spelled_out(key, value)} for key, value in written]) if others else set()
     for name in others:
         if name not in used:
             raise BootfoldError(

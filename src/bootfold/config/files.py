@@ -8,7 +8,7 @@ from bootfold.config.choices import merged
 from bootfold.config.documents import read_document
 from bootfold.config.overlay import Config, assigned
 from bootfold.config.paths import PACKAGE, anchored
-from bootfold.config.presets import SUFFIXES
+from bootfold.config.presets import SUFFIXES, preset
 from bootfold.core.errors import BootfoldError, shortened, suggestion
 
 EXPERIMENT_FOLDERS = (Path("experiments"), PACKAGE / "experiments")
@@ -26,12 +26,15 @@ def read_experiment(path: Path) -> ExperimentFile:
     hydra: Config = {}
     places: dict[str, str] = {}
     for source, package, content, lines in _layers(path, ""):
-        if not package:
-            places |= {key: f"{source}, line {line}" for key, line in lines.items()}
-        else:
-            # A preset takes the place of the one before it.
+        if package:
+            # A preset takes the place of the one before it. As a bare name, it gives way whole to a later choice.
+            options = read_preset(package, source)
+            keys = {package: source.stem if preset(package, source.stem) == options else options}
             config.pop(package, None)
-        for key, value in anchored({package: content} if package else content, source.parent).items():
+        else:
+            keys = anchored(content, source.parent)
+            places |= {key: f"{source}, line {line}" for key, line in lines.items()}
+        for key, value in keys.items():
             if key.startswith("hydra") and key[5:6] in ("", ".", "/"):
                 hydra = merged(hydra, {key: value})
             else:

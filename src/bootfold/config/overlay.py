@@ -1,10 +1,10 @@
 """How a later value meets an earlier one: preset < experiment file < command line or keywords."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Set
 from typing import Any, TypeAlias
 
-from bootfold.config.choices import CHOICE_KEYS, GROUPS, SOURCES, as_mapping, kind_of, merged, takes
+from bootfold.config.choices import CHOICE_KEYS, GROUPS, SOURCES, as_mapping, kind_of, kinds_taking, merged, takes
 from bootfold.config.values import as_range
 from bootfold.core.errors import BootfoldError, shortened
 
@@ -65,8 +65,9 @@ def _choice(key: str, old: Any, new: Config, is_dotted: bool) -> Any:
     if "kind" in old:
         return merged(old, new) if kind_of(key, old) is kind else new
     # Options that had no kind stay where they apply. So do misspellings, which must be reported.
-    known = {option for other in GROUPS[key].kinds.values() for option in other.model_fields}
-    return merged({name: value for name, value in old.items() if takes(kind, name) or name not in known}, new)
+    return merged(
+        {name: value for name, value in old.items() if takes(kind, name) or not kinds_taking(key, [name])}, new
+    )
 
 
 def applies(config: Config, key: str) -> bool:
@@ -115,32 +116,25 @@ def crossed(
     config: Config,
     axes: Axes,
     assign: Callable[[Config, str, Any], Config] = assigned,
-    optional: frozenset[str] = frozenset(),
-) -> Iterator[tuple[Config, Config]]:
+    optional: Set[str] = frozenset(),
+) -> list[tuple[Config, Config]]:
     """Each combination of values: the config that it gives, and the values that applied.
 
     An option is skipped for the kinds that lack it. If all do, it is set anyway, and so reported, unless optional.
     """
-    choosing = {key: values for key, values in axes.items() if key.removesuffix(".kind") in GROUPS}
-    kinds = [config]
-    for key, values in choosing.items():
-        kinds += [assigned(config, key, value) for value in values]
-    nowhere = {key for key in axes if not any(applies(chosen, key) for chosen in _of_group(kinds, key, choosing))}
-    # Kinds are chosen before their options are set, and `compare` last so that it is never released.
+    # Kinds are chosen before their options are set, and `compare` last so that nothing overrides it.
     order = sorted(axes, key=lambda key: (key.startswith("compare"), key.removesuffix(".kind").count(".")))
-    for combination in itertools.product(*axes.values()):
-        values, result = dict(zip(axes, combination, strict=True)), config
+
+    def combined(combination: tuple[Any, ...], forced: Set[str]) -> tuple[Config, Config]:
+        result, values = config, dict(zip(axes, combination, strict=True))
         for key in order:
-            if key in nowhere - optional or applies(result, key):
+            if key in forced or applies(result, key):
                 result = assign(result, key, values[key])
             else:
                 del values[key]
-        yield result, values
+        return result, values
 
-
-def _of_group(configs: list[Config], key: str, choosing: Axes) -> list[Config]:
-    """The configs that show the kinds which the group of `key` will take."""
-    top = key.partition(".")[0]
-    if not any(name.partition(".")[0] == top for name in choosing):
-        return configs[:1]
-    return [config for config in configs[1:] if config.get(top) is not configs[0].get(top)] or configs[:1]
+    found = [combined(combination, set()) for combination in itertools.product(*axes.values())]
+    if unused := axes.keys() - optional - {key for _, values in found for key in values}:
+        return [combined(combination, unused) for combination in itertools.product(*axes.values())]
+    return found

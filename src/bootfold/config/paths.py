@@ -4,8 +4,7 @@ import os
 import re
 from pathlib import Path
 from typing import Any
-
-from bootfold.core.errors import BootfoldError
+from urllib.parse import quote
 
 PACKAGE = Path(__file__).parent.parent
 
@@ -38,16 +37,12 @@ def anchored(value: Any, folder: Path, key: str = "") -> Any:
         pending.folder = folder
         return pending
     if value.startswith(_SQLITE):
-        return _SQLITE + _joined(folder, value.removeprefix(_SQLITE), key)
+        return _SQLITE + _joined(Path(quote(str(folder), "/:\\")), value.removeprefix(_SQLITE))
     is_name = key in ("dataset", "tracking", "tracking.uri") and not looks_like_path(value)
-    return value if is_name or "://" in value or value.startswith("${") else _joined(folder, value, key)
+    return value if is_name or "://" in value or value.startswith("${") else _joined(folder, value)
 
 
-def _joined(folder: Path, path: str, key: str) -> str:
-    if not path.isprintable() and re.search(r"[\0-\x1f]", path):
-        raise BootfoldError(
-            f"{key} is {path!r}: a backslash in double quotes starts an escape. Use single quotes, or / in a path."
-        )
+def _joined(folder: Path, path: str) -> str:
     if re.match(r"[A-Za-z]:[\\/]", path):
         return path
     return str(folder / os.path.expanduser(path.replace("\\", "/")))  # noqa: PTH111 (pathlib's raises on ~nobody)

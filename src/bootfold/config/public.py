@@ -7,8 +7,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
-_QUERY = re.compile(r"(://[^\s?#]*[?#])\S+")
+from bootfold.data.download import without_secrets
+
+_URL = re.compile(r"(?<![\w+.-])[\w+.-]+://(?:\$\{[^}]*\}|\S)+")
+_LOGIN_OR_QUERY_FROM_VARIABLE = re.compile(r"(?<=://)(?:[^/@]*:)?\$\{[^}]*\}@|[?&](?:[\w.-]+=)?\$\{[^}]*\}")
+_VARIABLE = re.compile(r"\$\{[^}]*\}")
 
 
 def public(value: Any) -> Any:
@@ -30,7 +33,11 @@ def public(value: Any) -> Any:
 
 
 def without_url_secrets(text: str) -> str:
-    """Any URL's user, password and query give way to stars."""
-    if "://" not in text:
-        return str(text)
-    return _QUERY.sub(r"\1***", _CREDENTIALS.sub("***@", text))
+    """URLs lose their logins and queries, unless those come from variables, which give nothing away."""
+    return _URL.sub(_public_url, text) if "://" in text else str(text)
+
+
+def _public_url(found: re.Match[str]) -> str:
+    written_out = _VARIABLE.sub("x", _LOGIN_OR_QUERY_FROM_VARIABLE.sub("", found[0]))
+    written_out = written_out if "?" in written_out else written_out.replace("&", "?", 1)
+    return found[0] if without_secrets(written_out) == written_out else without_secrets(found[0])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bootfold.config.paths import PathWithVariables, anchored
+from bootfold.config.values import as_range
 from bootfold.core import limits
 from bootfold.core.errors import BootfoldError, listed, shortened, suggestion
 
@@ -56,7 +57,7 @@ class Substitution:
 
     def _text(self, reference: str, key: str) -> str:
         value = self._looked_up(reference, key)
-        if isinstance(value, dict | list | range):
+        if isinstance(value, dict | list) or as_range(value) is not None:
             raise BootfoldError(
                 f"{key} needs one value for ${{{reference}}}, but it has several. To try each, list them under compare."
             )

@@ -1,0 +1,73 @@
+"""`bootfold list`: what there is to choose from."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from bootfold.config.choices import GROUPS
+from bootfold.config.files import experiment_files
+from bootfold.config.presets import preset_names
+from bootfold.config.reference import MAPPINGS, Row, key_rows, kind_rows, limit_rows, option_rows, reference_page
+from bootfold.config.schema import json_schema, summary
+from bootfold.core.errors import BootfoldError, shortened, suggestion
+from bootfold.data.builtin import BUILT_IN
+from bootfold.reporting.text import printable
+
+_OVERVIEW = ("experiments", "datasets", "models", "resampling", "costs")
+_MORE = "For a kind's options: bootfold list kfold. Also: keys, dataset, interval, tracking, limits, schema, reference."
+
+
+def print_list(topics: Sequence[str]) -> int:
+    tables: dict[str, Callable[[], list[Row]]] = {
+        "experiments": _experiment_rows,
+        "datasets": _dataset_rows,
+        "models": partial(kind_rows, "model"),
+        "resampling": partial(kind_rows, "resampling"),
+        "costs": partial(kind_rows, "cost"),
+        "keys": key_rows,
+        "limits": limit_rows,
+    }
+    components = MAPPINGS | {name: kind for group in GROUPS.values() for name, kind in group.kinds.items()}
+    pages = {"schema": lambda: json.dumps(json_schema(), indent=1), "reference": reference_page}
+    for topic in map(str.casefold, topics or _OVERVIEW):
+        if topic in pages:
+            print(pages[topic]())
+        elif topic in components:
+            _print(f"{topic}: {summary(components[topic])}", option_rows(components[topic]) or [["No options."]])
+        elif table := tables.get(topic) or tables.get(f"{topic}s"):
+            _print(topic, table())
+        else:
+            raise BootfoldError(
+                f"There is no {shortened(topic)} to list. {suggestion(topic, [*tables, *pages, *components])}"
+            )
+    if not topics:
+        print(_MORE)
+    return 0
+
+
+def _experiment_rows() -> list[Row]:
+    """Each file with the comment that opens it."""
+    first_lines = {
+        name: path.read_text("utf-8-sig", errors="replace").partition("\n")[0]
+        for name, path in experiment_files().items()
+    }
+    return [(name, line.lstrip("# ") if line.startswith("#") else "") for name, line in first_lines.items()]
+
+
+def _dataset_rows() -> list[Row]:
+    return [
+        (name, BUILT_IN.get(name, "A preset of your own.")) for name in sorted({*BUILT_IN, *preset_names("dataset")})
+    ]
+
+
+def _print(title: str, rows: Sequence[Row]) -> None:
+    table = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
+    table.add_column(style="cyan", no_wrap=True)
+    for row in rows:
+        table.add_row(*(Text(printable(cell.replace("`", ""))) for cell in row))
+    console = Console()
+    console.print(Text(title.replace("`", ""), style="bold"), table, "")
