@@ -38,7 +38,7 @@ class ModelFrame:
         design = self.design()
         if design.width > limits.DESIGN_COLUMNS or design.width * self.n > limits.DESIGN_CELLS:
             raise BootfoldError(
-                f"formula is {shortened(formula.text)!r}, which makes {design.width:,} columns of {self.n:,} rows. "
+                f"formula is {shortened(self.formula.text)!r}, which makes {design.width:,} columns of {self.n:,} rows. "
                 f"The limits are {limits.DESIGN_COLUMNS:,} columns and {limits.DESIGN_CELLS:,} cells. "
                 "Use fewer terms or levels, or dataset.sample."
             )
