@@ -43,10 +43,10 @@ def gamma_end(mean: float, variance: float, units: float, tail: float, unseen: f
 
 
 def unseen_loss(losses: Floats) -> float:
-    """The median of a loss beyond those that a sample of this size can be expected to hold.
+    """The mean of a loss beyond those that a sample of this size can be expected to hold.
 
-    The largest sqrt(n) losses are fitted with a Pareto tail by Hill's estimator. An index above 1 would make the
-    true cost infinite.
+    The largest sqrt(n) losses are fitted with a Pareto tail by Hill's estimator. Its index is held to 1/2, past which
+    losses have no variance and no standard error means anything.
     """
     top = min(math.isqrt(len(losses)), len(losses) - 1)
     # Every 16th loss gives a floor for the largest, which leaves few to sort.
@@ -55,5 +55,5 @@ def unseen_loss(losses: Floats) -> float:
     start = float(largest[0])
     if start <= 0:
         return float(largest[-1])
-    index = min(float(np.log(largest[1:] / start).sum()) / top, 1.0)
-    return max(start * (2 * (top + 1)) ** index, float(largest[-2]))
+    index = min(float(np.log(largest[1:] / start).sum()) / top, 0.5)
+    return max(start * (top + 1) ** index / (1 - index), float(largest[-2]))

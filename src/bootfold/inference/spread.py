@@ -1,7 +1,7 @@
 """How far a resampled cost may lie from the true cost of the model fitted to every row."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bootfold.core.columns import Floats
 from bootfold.inference.costs.base import Cost
@@ -9,8 +9,10 @@ from bootfold.inference.evidence import Evidence
 from bootfold.inference.units import Units, linearised, splits_of
 from bootfold.schemes.plans import Plan
 
-# The correlation of a normal score with its own sign, squared: see `Overlap`.
+# The share of a normal score's variance that its sign keeps.
 _SIGN_SHARE = 2 / math.pi
+# The share of rows that are their own nearest neighbour's nearest neighbour, at most.
+_MUTUAL_SHARE = 2 / 3
 
 
 def variance_of_mean(influence: Floats, units: int) -> float:
@@ -24,8 +26,7 @@ class Overlap:
 
     To second order, training on row j changes the loss of row i by K(i, j), which is symmetric. So the two losses
     covary by K(i, j)^2, and the mean of n losses gains the variance sum(K^2) / n^2. The gap between held-out and
-    training cost is trace(K) / n. With p coefficients K has p like eigenvalues, so the gain is gap^2 / p. At most,
-    where all of a loss's variance comes from training, the variance doubles.
+    training cost is trace(K) / n. With p coefficients K has p like eigenvalues, so the gain is gap^2 / p.
     """
 
     gap: float  # how much worse the held-out cost is than that of the same rows in training
@@ -35,27 +36,33 @@ class Overlap:
 
 def overlap(cost: Cost, evidence: Evidence, value: float, variance: float, units: Units) -> Overlap:
     plan, coefficients = evidence.plan, evidence.coefficients
-    rows = plan.layout.rows
-    each_once = units.of_predictions is None and len(rows) == plan.n
-    in_training = cost.pooled(evidence.fitted if each_once else evidence.fitted[rows], plan, evidence.scoring)
+    rows, fitted = plan.layout.rows, evidence.fitted
+    if units.of_predictions is not None or len(rows) != plan.n:
+        fitted = replace(evidence.held_out, yhat=fitted.yhat[rows])
+    in_training = cost.pooled(fitted, plan, evidence.scoring)
     gap = in_training - value if cost.larger_is_better else value - in_training
     gap = gap if 0 < gap < math.inf else 0.0
 
+    # If fitting costs e on n rows and e / f on a share f of them, the gap is e + e / f.
+    share = _distinct_train_share(plan)
+    pessimism = gap * (1 - share) / (1 + share)
     if coefficients:
-        # Leverage moves a training residual by 1 - p / n, which hides that much of the gap.
-        gained = gap * gap / coefficients * (plan.n / max(plan.n - coefficients, 1)) ** 2
+        gained = gap * gap / coefficients
+        if cost.continuous:
+            gained *= plan.n / max(plan.n - coefficients, 1)  # the residuals have n - p degrees of freedom
     else:
-        # Least squares with p coefficients has the gap sqrt(2) sd(loss) p / n, which gives an effective p.
-        gained = min(gap * math.sqrt(2 * variance / units.count), variance)
+        # Least squares has the gap sqrt(2) sd(loss) p / n, which gives an effective p. The most flexible
+        # learner, one nearest neighbour, gives the limit.
+        gained = min(gap * math.sqrt(2 * variance / units.count), _MUTUAL_SHARE * variance)
+        # Such a learner may improve with more rows as least squares does, or not at all. So half of that gain is
+        # taken, and as a second source of error beside two standard errors rather than as a shift.
+        margin = 2 * math.sqrt(variance + gained)
+        pessimism = math.hypot(margin, pessimism / 2) - margin
     if not cost.continuous:
         # A count's gap is too noisy to show that the gain is small, so allow for that of a model with no signal,
         # whose scores are all training noise. Only pairs of rows that are both held out covary.
-        gained = max(min(gained, variance), _SIGN_SHARE * variance * min(len(rows) / plan.n, 1))
-
-    # If fitting costs e on n rows and e / f on a share f of them, the gap is e + e / f. Flexible learners improve
-    # more slowly, taken as the square root of the rows.
-    share = _distinct_train_share(plan) ** (1 if coefficients else 0.5)
-    return Overlap(gap, gained, gap * (1 - share) / (1 + share))
+        gained = max(gained, _SIGN_SHARE * variance * min(len(rows) / plan.n, 1))
+    return Overlap(gap, gained, pessimism)
 
 
 def _distinct_train_share(plan: Plan) -> float:

@@ -2,16 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from bootfold.core.columns import Floats, Ints
+from bootfold.core.columns import Floats, Ints, Mask
 from bootfold.inference.costs.base import Cost, Linear, defined_mean, repeats_of
 from bootfold.inference.evidence import Predictions, Scoring
 from bootfold.schemes.plans import Partition, Plan
 
-# Enough for Student's t to be near the normal, and few enough that leaving one out moves a median.
-_JACKKNIFE_BLOCKS = 32
+# A Hadamard matrix less its constant column. Its rows choose 32 balanced half-samples of 31 blocks.
+_HALVES = reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 5)[:, 1:]
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Units:
         """A value for each unit, with the same mean."""
         if self.of_predictions is None:
             return of_predictions
-        return np.bincount(self.of_predictions, of_predictions, self.count) * (self.count / len(of_predictions))
+        totals = np.bincount(self.of_predictions, of_predictions, self.count).astype(np.float64, copy=False)
+        return totals * self.count / len(of_predictions)
 
     def on_first_predictions(self, values: Floats) -> Floats:
         """Each unit's value on its first prediction, and 0 on its others."""
@@ -79,13 +81,13 @@ def numbered(labels: Ints) -> Units:
 def linearised(
     cost: Cost, predictions: Predictions, plan: Plan, scoring: Scoring, units: Units
 ) -> tuple[Linear, Units]:
-    """The pooled cost with an influence value for each unit, and those units, which a jackknife may have merged."""
+    """The pooled cost with an influence value for each unit, and those units, which half-sampling may have merged."""
     repeats = repeats_of(plan)
     parts = []
     for repeat in repeats:
         if (part := cost.linearised(predictions[repeat], scoring)) is None:
-            blocks = units.merged(_JACKKNIFE_BLOCKS)
-            return _jackknifed(cost, predictions, plan, scoring, blocks), blocks
+            blocks = units.merged(_HALVES.shape[1])
+            return _by_half_samples(cost, predictions, plan, scoring, blocks), blocks
         parts.append(part)
     value, influence = parts[0] if len(parts) == 1 else _over_repeats(parts)
     return Linear(value, units.influence(influence)), units
@@ -105,16 +107,25 @@ def _over_repeats(parts: list[Linear]) -> Linear:
     return Linear(value, np.concatenate(influence))
 
 
-def _jackknifed(cost: Cost, predictions: Predictions, plan: Plan, scoring: Scoring, blocks: Units) -> Linear:
+def _by_half_samples(cost: Cost, predictions: Predictions, plan: Plan, scoring: Scoring, blocks: Units) -> Linear:
+    """Balanced repeated replication: exact for a mean, and unlike the jackknife sound for a quantile too."""
     labels = np.arange(blocks.count) if blocks.of_predictions is None else blocks.of_predictions
     repeats = [(predictions[repeat], labels[repeat]) for repeat in repeats_of(plan)]
-
-    def without(block: int) -> float:
-        kept = [(repeat, own != block) for repeat, own in repeats]
-        return defined_mean([cost.score(repeat[rows], scoring) for repeat, rows in kept if rows.any()])
-
     value = cost.pooled(predictions, plan, scoring)
-    scores = [without(block) for block in range(blocks.count)]
-    # A block without which the cost is undefined shows no direction; the other blocks show the spread.
-    influence = (blocks.count - 1) * (defined_mean(scores) - np.array(scores))
-    return Linear(value, np.where(np.isnan(influence), 0.0, influence))
+    signs = _HALVES[:, : blocks.count]
+
+    def moved(chosen: Mask) -> float:
+        """The total influence of the chosen blocks."""
+        kept = [(repeat, np.flatnonzero(chosen[own])) for repeat, own in repeats]
+        score = defined_mean(
+            [cost.score(repeat[_refilled(rows, len(repeat.y))], scoring) for repeat, rows in kept if len(rows)]
+        )
+        share = sum(len(rows) for _, rows in kept) / len(labels)
+        return (score - value) * share * blocks.count if math.isfinite(score) else 0.0
+
+    return Linear(value, np.array([moved(half > 0) for half in signs]) @ signs * (2 / len(signs)))
+
+
+def _refilled(rows: Ints, size: int) -> Ints:
+    """The rows, repeated evenly up to the full size, so that a sum keeps its scale."""
+    return rows[np.arange(size) * len(rows) // size]

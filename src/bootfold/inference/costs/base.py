@@ -62,7 +62,7 @@ class Cost(Component):
         raise NotImplementedError
 
     def linearised(self, predictions: Predictions, scoring: Scoring) -> Linear | None:
-        """The score with each prediction's influence, or None if only a jackknife can tell that."""
+        """The score with each prediction's influence, or None if only resampling can tell that."""
         return None
 
     def pooled(self, predictions: Predictions, plan: Plan, scoring: Scoring) -> float:

@@ -17,17 +17,6 @@ def _off_the_ends(probabilities: Floats) -> Floats:
     return np.clip(probabilities, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
 
 
-def _of_the_true_class(predictions: Predictions) -> Floats:
-    return predictions.yhat[np.arange(len(predictions.y)), predictions.y.astype(np.intp)]
-
-
-def _log_losses(predictions: Predictions) -> Floats:
-    if predictions.yhat.ndim == 2:
-        return -np.log(_off_the_ends(_of_the_true_class(predictions)))
-    probabilities = _off_the_ends(predictions.yhat)
-    return (predictions.y - 1) * np.log(1 - probabilities) - predictions.y * np.log(probabilities)
-
-
 class LogLoss(MeanLoss):
     """The mean of minus the log of the true class's probability, which counts as at least 2.2e-16."""
 
@@ -38,7 +27,10 @@ class LogLoss(MeanLoss):
         self._needs_classes(scoring)
 
     def losses(self, predictions: Predictions, scoring: Scoring) -> Floats:
-        return _log_losses(predictions)
+        y, probabilities = predictions.y, _off_the_ends(predictions.yhat)
+        if probabilities.ndim == 2:
+            return -np.log(probabilities[np.arange(len(y)), y.astype(np.intp)])
+        return (y - 1) * np.log(1 - probabilities) - y * np.log(probabilities)
 
 
 class Brier(MeanLoss):
@@ -67,7 +59,5 @@ class Deviance(MeanLoss):
     default_title: ClassVar[str] = "mean deviance"
 
     def losses(self, predictions: Predictions, scoring: Scoring) -> Floats:
-        if predictions.yhat.ndim == 2:
-            return 2 * _log_losses(predictions)
         yhat = _off_the_ends(predictions.yhat) if scoring.classes else predictions.yhat
         return scoring.unit_deviance(predictions.y, yhat)

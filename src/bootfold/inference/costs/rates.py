@@ -106,7 +106,7 @@ class Sensitivity(_Thresholded, _OverClasses):
 
     def _by_class(self, predictions: Predictions) -> Iterator[Linear]:
         for membership, predicted in zip(_memberships(predictions), self._predicted(predictions), strict=True):
-            yield linear_mean(predicted * 1.0, _votes(membership, predictions))
+            yield linear_mean(predicted.astype(np.float64), _votes(membership, predictions))
 
     def deciding_share(self, predictions: Predictions, scoring: Scoring) -> float:
         return _positive_share(predictions)
@@ -120,7 +120,7 @@ class Specificity(_Thresholded, _OverClasses):
 
     def _by_class(self, predictions: Predictions) -> Iterator[Linear]:
         for membership, predicted in zip(_memberships(predictions), self._predicted(predictions), strict=True):
-            yield linear_mean(1.0 - predicted, _votes(1 - membership, predictions))
+            yield linear_mean((~predicted).astype(np.float64), _votes(1 - membership, predictions))
 
     def deciding_share(self, predictions: Predictions, scoring: Scoring) -> float:
         return 1 - _positive_share(predictions) or 1.0
