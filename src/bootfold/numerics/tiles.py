@@ -1,0 +1,71 @@
+"""Resamples of a long table, drawn tile by tile.
+
+A multinomial draw says how many picks fall in each tile, and a few random bits place each pick inside its tile.
+That is the same law as picking from the whole table. Tiles fit the processor's fastest cache, and their lengths
+are powers of two, so no bits are rejected.
+"""
+
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bootfold.core.columns import Floats, Ints
+from bootfold.numerics.batches import FEW_COLUMNS, Batch, counts_of
+
+TILE = 2048
+LANES = 64  # partial sums, kept alike with and without the compiled kernels so that both round alike
+_PICKS_WORTH_COMPILING = 100_000_000
+
+
+def tile_lengths(n: int) -> list[int]:
+    return [TILE] * (n // TILE) + [1 << bit for bit in range(TILE.bit_length()) if n % TILE >> bit & 1]
+
+
+def worth_compiling(picks: int) -> bool:
+    return picks >= _PICKS_WORTH_COMPILING or "bootfold.numerics.tile_kernels" in sys.modules
+
+
+@dataclass(frozen=True, eq=False)
+class Tiled(Batch):
+    lengths: Ints
+    picks_in_tile: Ints  # resamples by tiles
+    bits: NDArray[np.uint16]  # resamples by picks
+    compiled: bool
+
+    def __len__(self) -> int:
+        return len(self.bits)
+
+    @cached_property
+    def counts(self) -> Floats:
+        if not self.compiled:
+            return counts_of(self._picks)
+        from bootfold.numerics.tile_kernels import count
+
+        return count(self.lengths, self.picks_in_tile, self.bits, np.empty(self.bits.shape))
+
+    def sums(self, summands: Floats) -> Floats:
+        if len(summands) > FEW_COLUMNS:
+            return super().sums(summands)
+        return np.array([self._lane_sums(values).sum(axis=1) for values in summands])
+
+    def _lane_sums(self, values: Floats) -> Floats:
+        if self.compiled:
+            from bootfold.numerics.tile_kernels import add_up
+
+            values = values.view()
+            values.flags.writeable = False  # one compiled version serves all arrays
+            return add_up(self.lengths, self.picks_in_tile, self.bits, values, np.zeros((len(self), LANES)))
+        drawn, odd = values.take(self._picks), len(values) % LANES
+        lanes = drawn[:, : len(values) - odd].reshape(len(self), -1, LANES).sum(axis=1)
+        lanes[:, :odd] += drawn[:, len(values) - odd :]
+        return lanes
+
+    @cached_property
+    def _picks(self) -> Ints:
+        starts, masks = np.cumsum(self.lengths) - self.lengths, (self.lengths - 1).astype(np.uint16)
+        picks = np.repeat(np.tile(starts, len(self)), self.picks_in_tile.ravel())
+        picks += self.bits.ravel() & np.repeat(np.tile(masks, len(self)), self.picks_in_tile.ravel())
+        return picks.reshape(self.bits.shape)

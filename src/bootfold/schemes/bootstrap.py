@@ -1,0 +1,219 @@
+"""The bootstrap: resamples drawn with replacement."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
+
+from bootfold.core import limits
+from bootfold.core.columns import Floats, Ints
+from bootfold.core.errors import BootfoldError, counted
+from bootfold.numerics.batches import Batch
+from bootfold.numerics.units import Units
+from bootfold.schemes.base import Population, Scheme
+from bootfold.schemes.draws import AsInR, BlockKind, Blocks, Coins, Draws, Picks
+from bootfold.schemes.plans import Layout, Plan, Split
+
+AUTO_CAP = 100_000
+AUTO_TOLERANCE = 0.005  # of the interval's width
+_MOST_PICKS_AS_IN_R = 2**31 - 1
+
+
+class Bootstrap(Scheme):
+    """The bootstrap: rows, groups or blocks, drawn with replacement."""
+
+    kind: Literal["bootstrap"] = "bootstrap"
+    times: int | Literal["auto"] = Field(
+        2000,
+        description=f"How many resamples. `auto` draws until the Monte Carlo error of each end is under "
+        f"{AUTO_TOLERANCE:.1%} of the interval's width, or {AUTO_CAP:,} are drawn.",
+    )
+    strata: str | None = Field(None, description="A column whose levels are resampled apart, and keep their sizes.")
+    groups: str | None = Field(None, description="A column whose levels are drawn whole: the cluster bootstrap.")
+    block: int | None = Field(None, ge=1, description="Draw runs of this many neighbouring rows, for a time series.")
+    block_kind: BlockKind = Field(
+        "moving",
+        description="`circular` blocks wrap around the end; `stationary` ones also have random lengths, "
+        "with mean `block`.",
+    )
+    method: Literal["cases", "residual", "wild"] = Field(
+        "cases",
+        description="For a linear model's `coef`: `residual` keeps the predictors and draws residuals; "
+        "`wild` keeps each row's residual and draws its sign.",
+    )
+
+    replicates: ClassVar[bool] = True
+
+    @field_validator("times", mode="wrap")
+    @classmethod
+    def _count_or_auto(cls, times: object, parsed: ValidatorFunctionWrapHandler) -> object:
+        try:
+            if (count := parsed(times.casefold() if isinstance(times, str) else times)) == "auto":
+                return count
+            if 2 <= count <= limits.REPLICATES:
+                return count
+        except ValueError:
+            pass
+        raise ValueError(f"It should be a whole number from 2 to {limits.REPLICATES:,}, or auto")
+
+    @field_validator("block_kind", "method", mode="before")
+    @classmethod
+    def _any_case(cls, word: object) -> object:
+        word = word.casefold() if isinstance(word, str) else word
+        return {"case": "cases", "pairs": "cases", "residuals": "residual"}.get(str(word), word)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.block and (self.groups or self.strata):
+            raise ValueError("block draws from one series, so it can't go with groups or strata. Keep one")
+        if self.block_kind != "moving" and not self.block:
+            raise ValueError(f"block_kind is {self.block_kind}, but there is no block. Give a length, as block: 10")
+        if self.method == "residual" and self.groups:
+            raise ValueError("residuals can't be swapped between groups. Use method: wild, or method: cases")
+        if self.method == "wild" and (self.strata or self.block):
+            raise ValueError("method: wild keeps every row in its place, so it takes no strata or block")
+        return self
+
+    def units(self, population: Population) -> Units:
+        groups, strata = population.factor(self.groups), population.factor(self.strata)
+        count = population.n if groups is None else len(groups.levels)
+        noun = counted(count, "row") if groups is None else f"{counted(count, 'group')} of {self.groups}"
+        if count < 2:
+            raise BootfoldError(f"resampling is bootstrap, but {population.name} has {noun}. It takes at least 2.")
+        if self.block and 2 * self.block > count:
+            raise BootfoldError(
+                f"resampling.block is {self.block:,}, but {population.name} has {noun}. Use block <= {count // 2:,}."
+            )
+        of_row = None if groups is None else groups.codes.astype(np.intp)
+        if strata is None:
+            return Units(count, of_row)
+        of_unit = strata.codes
+        if of_row is not None:
+            of_unit = np.empty(count, np.intp)
+            of_unit[of_row] = strata.codes
+            if (of_unit[of_row] != strata.codes).any():
+                raise BootfoldError(
+                    f"resampling.strata is {self.strata}, which changes inside a group of {self.groups}. "
+                    "Groups are drawn whole, so each must lie in one stratum."
+                )
+        if 2 * (alone := int((np.bincount(of_unit) == 1).sum())) > count:
+            raise BootfoldError(
+                f"resampling.strata is {self.strata}, but {alone:,} of the {noun} are alone in their stratum, "
+                "so they would never vary. Stratify by a column with fewer levels."
+            )
+        return Units(count, of_row, of_unit)
+
+    def follows_r(self, population: Population) -> bool:
+        """R's stream is followed wherever R's draws are picks of rows."""
+        return population.streams.rng == "r" and self.method != "wild" and self.block_kind != "stationary"
+
+    def check(self, population: Population) -> None:
+        count = self.units(population).count
+        if not self.follows_r(population):
+            return
+        if self.times == "auto":
+            raise BootfoldError("resampling.times is auto, but R's draws depend on their number. Give a number.")
+        if self.times * count > _MOST_PICKS_AS_IN_R:
+            raise BootfoldError(
+                f"resampling.times is {self.times:,}, but rng: r draws every resample before it uses one, and holds "
+                f"at most {_MOST_PICKS_AS_IN_R:,} picks. Use times <= {_MOST_PICKS_AS_IN_R // count:,}, or drop rng: r."
+            )
+
+    def resamples(self, population: Population, units: Units) -> Draws:
+        """Draws that suit any statistic, even one that looks at the order of the rows."""
+        streams = population.streams
+        blocks = Blocks(units, streams, self.block, self.block_kind) if self.block else None
+        if self.follows_r(population):
+            return AsInR.of(units, streams, int(self.times), blocks)
+        return blocks or (Coins if self.method == "wild" else Picks)(units, streams)
+
+    def plan(self, population: Population) -> "OutOfBag":
+        if self.times == "auto" or self.method != "cases":
+            key = "times" if self.times == "auto" else "method"
+            raise BootfoldError(f"resampling.{key} is {getattr(self, key)}, which is for a statistic, not a cost.")
+        self.check(population)
+        if self.times * population.n > (most := limits.HELD_OUT_PREDICTIONS):
+            raise BootfoldError(
+                f"resampling.times is {self.times:,}, but for a cost, times by rows is limited to {most:,}. "
+                f"Use at most {most // population.n:,}."
+            )
+        plan = OutOfBag(self.resamples(population, self.units(population)), self.times)
+        if not len(plan):
+            raise BootfoldError("No resample leaves a row out to be predicted. Raise resampling.times.")
+        return plan
+
+    def phrase(self) -> str:
+        return self.phrase_for(self.times)
+
+    def phrase_for(self, times: int | str) -> str:
+        kind = f"{self.method} bootstrap".removeprefix("cases ")
+        clauses = [
+            f"the {kind}" if times == "auto" else f"{times:,} {kind} resamples",
+            self.strata and f"stratified by {self.strata}",
+            self.groups and f"clustered by {self.groups}",
+            self.block and f"in {self.block_kind} blocks of {counted(self.block, 'row')}",
+        ]
+        return ", ".join(clause for clause in clauses if clause)
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfBag(Plan):
+    """Each resample trains, and predicts the rows that it missed. One that missed none is passed over."""
+
+    draws: Draws
+    resamples: int
+
+    @property
+    def n(self) -> int:  # type: ignore[override]
+        return self.draws.units.row_count
+
+    @property
+    def units(self) -> Ints | None:  # type: ignore[override]
+        return self.draws.units.of_row
+
+    def __len__(self) -> int:
+        return len(self._survey[0])
+
+    def split(self, number: int) -> Split:
+        page, place = self._located(number)
+        return Split(page.rows(place), np.flatnonzero(page.row_counts[place] == 0))
+
+    def counts(self, numbers: Ints) -> Floats:
+        return np.array([page.row_counts[place] for page, place in map(self._located, numbers.tolist())])
+
+    @property
+    def layout(self) -> Layout:
+        return self._survey[2]
+
+    @property
+    def train_share(self) -> float:
+        return float(self._survey[1].mean()) / self.n
+
+    @cached_property
+    def fewest_training_rows(self) -> int:
+        return int(self._survey[1].min())
+
+    def _located(self, number: int) -> tuple[Batch, int]:
+        page, place = divmod(int(self._survey[0][number]), self.draws.page_size)
+        return _page(self.draws, page), place
+
+    @cached_property
+    def _survey(self) -> tuple[Ints, Floats, Layout]:
+        """The resamples that miss some row, their sizes, and what they miss."""
+        parts = []
+        for page, first in enumerate(range(0, self.resamples, self.draws.page_size)):
+            counts = self.draws.page(page).row_counts[: self.resamples - first]
+            places, rows = np.nonzero(counts == 0)
+            parts.append((first + places, rows, counts.sum(axis=1)))
+        resamples, rows, sizes = map(np.concatenate, zip(*parts, strict=True))
+        missed = np.bincount(resamples)
+        used = np.flatnonzero(missed)
+        return used, sizes[used], Layout(rows, np.zeros(len(rows), np.int8), np.repeat(range(len(used)), missed[used]))
+
+
+@lru_cache(maxsize=2)
+def _page(draws: Draws, number: int) -> Batch:
+    """Splits are asked for in order, so the last page is nearly always the one wanted."""
+    return draws.page(number)
