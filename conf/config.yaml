@@ -13,5 +13,5 @@ hydra:
     name: bootfold
     chdir: false
   sweep:
-    dir: null # a temporary folder
+    dir: "" # a temporary folder
     subdir: .

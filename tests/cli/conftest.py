@@ -1,4 +1,5 @@
 import json
+import logging
 from dataclasses import dataclass
 
 import pytest
@@ -25,6 +26,9 @@ def command(tmp_path, monkeypatch, capfd):
     """Runs the command in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+
+    monkeypatch.setattr(logging.root, "handlers", [])  # --info adds one
+    monkeypatch.setattr(logging.root, "level", logging.root.level)
 
     def run(*words):
         try:

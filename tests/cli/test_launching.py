@@ -57,7 +57,7 @@ def test_optuna_moves_towards_the_better_end(as_json, cost, sign):
         *("hydra.sweeper.n_trials=24", "hydra.sweeper.sampler.n_startup_trials=8"),
     )
     losses = [sign * value for value in done.metric(cost)]
-    assert sorted(losses[-8:])[4] < sorted(losses[:8])[4]
+    assert sum(loss < min(losses[:8]) for loss in losses[8:]) >= 4
 
 
 def test_a_trial_that_the_data_rules_out_fails_alone(as_json):

@@ -60,6 +60,11 @@ def test_labels(keys, expected):
     assert labels(**keys) == expected
 
 
+def test_an_estimators_option_goes_only_to_the_models_that_have_it():
+    found = labels(model=["ridge", "tree"], compare={"model.min_impurity_decrease": [0, 1]})
+    assert found == ["ridge", "tree min_impurity_decrease=0", "tree min_impurity_decrease=1"]
+
+
 def test_compare_sets_a_threshold_only_on_the_costs_that_have_one():
     found = candidates(formula="am ~ wt", cost=["error_rate", "auc"], compare={"cost.threshold": [0.3, "60%"]})
     assert [candidate.experiment.cost[0].threshold for candidate in found] == [0.3, 0.6]
@@ -105,6 +110,9 @@ def test_options_alone_choose_their_kind(key, options, kind):
         ({"resampling": "lovcv"}, "Did you mean loocv"),
         ({"resampling": {"kind": "loocv", "k": 5}}, "resampling.k is not a known key"),
         ({"model": {"alpha": 1}}, "no kind.*ridge"),
+        ({"resampling": "jackknife"}, "can't estimate a model's cost.*kfold"),
+        ({"statistic": "coef", "resampling": "loocv"}, "can't estimate a statistic.*bootstrap and jackknife"),
+        ({"statistic": "coef", "cost": "mse"}, "one or the other"),
         ({"seed": -1}, "seed is -1"),
         ({"workers": 0}, "workers is 0"),
         ({"rng": "rr"}, "rng is 'rr'"),

@@ -10,6 +10,7 @@ from hydra import version
 from hydra._internal.callbacks import Callbacks
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import HydraContext, RunMode
@@ -86,7 +87,7 @@ def hydra_words(written: Config) -> tuple[list[str], list[str]]:
 def compose_hydra(overrides: list[str], config_dir: str | None) -> Composed:
     search_path = create_config_search_path("pkg://bootfold.conf")
     if config_dir:
-        search_path.append("command-line", f"file://{Path(config_dir).absolute()}")
+        search_path.prepend("command-line", f"file://{Path(config_dir).absolute()}", SearchPathQuery("schema"))
     version.setbase("1.3")
     GlobalHydra.instance().clear()
     hydra = Hydra.create_main_hydra2("bootfold", search_path)

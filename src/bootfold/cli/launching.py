@@ -23,7 +23,7 @@ _JOB_ARRAY = 1000
 @contextmanager
 def with_sweep_folder(composed: Composed) -> Iterator[Composed]:
     """Launchers and sweepers need a folder. Unless the user named one, it is gone afterwards."""
-    if composed.config.hydra.sweep.dir is not None:
+    if composed.config.hydra.sweep.dir:
         yield composed
         return
     # A Slurm cluster's nodes see the working folder, but not this machine's /tmp.

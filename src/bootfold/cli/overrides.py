@@ -1,13 +1,14 @@
 """Reads KEY=VALUE words. No key needs a `+`, and no formula needs quotes beyond the shell's."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, IntervalSweep, Override, QuotedString
+from hydra.core.override_parser.types import Glob, IntervalSweep, Override, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
 from bootfold.config.documents import read_value
@@ -102,9 +103,12 @@ def _hydra_values(key: str, sweep: Override) -> list[Any]:
         return list(value.filter(preset_names(key)))
     if not sweep.is_sweep_override():
         return [value]
-    source = value.range() if sweep.is_range_sweep() else sweep.sweep_iterator()  # type: ignore[union-attr]
+    if not isinstance(value, RangeSweep):
+        return [item.text if isinstance(item, QuotedString) else item for item in sweep.sweep_iterator()]
     try:
-        values = list(itertools.islice(source, limits.SWEEP_JOBS + 1))
-    except (ValueError, ArithmeticError) as error:
-        raise BootfoldError(f"{key} is {shortened(sweep.input_line)}, which is not a range: {error}.") from None
-    return [item.text if isinstance(item, QuotedString) else item for item in values]
+        numbers = list(itertools.islice(value.range(), limits.SWEEP_JOBS + 2))
+        # Hydra's range(0.1, 0.4, 0.1) holds 0.30000000000000004 and 0.4.
+        digits = 9 - math.floor(math.log10(abs(value.step)))
+    except (ValueError, ArithmeticError, HydraException) as error:
+        raise BootfoldError(f"{key} is a range that can't be listed: {error}.") from None
+    return [rounded for number in numbers if (rounded := round(number, digits)) != value.stop]

@@ -8,11 +8,10 @@ from functools import partial
 
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn, JobStatus
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf
 
 from bootfold.cli.overrides import Overrides
 from bootfold.cli.request import Request
-from bootfold.config.documents import read_value
 from bootfold.config.expansion import Study, expand_file, options_of
 from bootfold.core.errors import BootfoldError, shortened
 from bootfold.core.records import JobRecord
@@ -46,6 +45,8 @@ class Search:
         except (BootfoldError, BrokenPipeError):
             raise
         except Exception as error:
+            if runner.failures and not runner.records:
+                return  # it found no best trial, and the failures say why
             raise BootfoldError(f"The sweeper stopped: {shortened(' '.join(str(error).split()), 400)}") from None
         finally:
             logging.disable(logging.NOTSET)
@@ -54,7 +55,7 @@ class Search:
         overrides = self.request.overrides
         texts = dict(word.split("=", 1) for word in proposal)
         trial = {
-            key: [read_value(text, key) if key in overrides.intervals else overrides.values[key][int(text)]]
+            key: [_rounded(text) if key in overrides.intervals else overrides.values[key][int(text)]]
             for key, text in texts.items()
         }
         study = expand_file(self.request.file, self.fixed | trial, labelled=trial)
@@ -96,9 +97,7 @@ def _relayed(config: DictConfig) -> DictConfig:
     """The sweeper's proposals come back here. A search is repeatable, and outlives trials that fail."""
     config = copy.deepcopy(config)
     OmegaConf.set_readonly(config.hydra, False)
-    with open_dict(config):
-        del config.hydra["launcher"]
-        config.hydra.launcher = {"_target_": "hydra_plugins.bootfold_relay.Relay"}
+    config.hydra.launcher = {"_target_": "hydra_plugins.bootfold_relay.Relay"}
     sweeper = config.hydra.sweeper
     if OmegaConf.select(sweeper, "sampler.seed", default=0) is None:
         sweeper.sampler.seed = 0
@@ -107,13 +106,19 @@ def _relayed(config: DictConfig) -> DictConfig:
     return config
 
 
+def _rounded(proposed: str) -> float:
+    """Six digits are enough for a search, and keep the labels short."""
+    return int(proposed) if proposed.lstrip("-").isdecimal() else float(f"{float(proposed):.6g}")
+
+
 def _returned(outcome: Outcome, sign: int) -> JobReturn:
     """The best candidate's first cost, signed so that the sweeper's direction leads to the best, also for AUC."""
     returned = JobReturn(status=JobStatus.COMPLETED)
-    returned.return_value = math.nan
+    returned.return_value = None  # which the sweeper takes for a failed trial
     if isinstance(outcome, JobRecord):
         quantity = outcome.candidates[0].quantities[0]
         to_loss = -1 if quantity.larger_is_better else 1
-        values = [to_loss * candidate.metrics[quantity.name] for candidate in outcome.candidates]
-        returned.return_value = sign * min((value for value in values if not math.isnan(value)), default=math.nan)
+        losses = [to_loss * candidate.metrics[quantity.name] for candidate in outcome.candidates]
+        if losses := [loss for loss in losses if math.isfinite(loss)]:
+            returned.return_value = sign * min(losses)
     return returned

@@ -8,7 +8,7 @@ from bootfold.config.overlay import Config
 from bootfold.config.values import as_fraction
 from bootfold.config.variables import interpolations, resolved, secrets_in
 from bootfold.core.component import validated
-from bootfold.core.errors import BootfoldError, shortened
+from bootfold.core.errors import BootfoldError, listed, shortened
 from bootfold.data.dataset import Dataset
 from bootfold.inference.costs import build_costs
 from bootfold.inference.interval import Interval
@@ -47,7 +47,21 @@ def build_experiment(written: Config, dataset: Dataset | None = None) -> Experim
             Interval, {name: value for name, value in interval.items() if value is not None}, "interval"
         ),
     }
-    return validated(Experiment, keys)
+    experiment = validated(Experiment, keys)
+    _check_one_question(experiment)
+    return experiment
+
+
+def _check_one_question(experiment: Experiment) -> None:
+    scheme = experiment.resampling
+    if experiment.statistic and experiment.cost:
+        raise BootfoldError("cost and statistic are both given, but a job estimates one or the other. Drop one.")
+    purpose, ability = ("a statistic", "replicates") if experiment.statistic else ("a model's cost", "assesses")
+    if not getattr(scheme, ability):
+        able = sorted(name for name, kind in SCHEMES.kinds.items() if getattr(kind, ability))
+        raise BootfoldError(
+            f"resampling is {scheme.kind}, which can't estimate {purpose}. The choices are {listed(able, 20)}."
+        )
 
 
 def _formula(text: Any) -> str:
@@ -59,7 +73,7 @@ def _formula(text: Any) -> str:
 
 
 def _entries(key: str, value: Any) -> list[Any]:
-    if value == [] if isinstance(value, list) else False:
+    if isinstance(value, list) and not value:
         raise BootfoldError(f"{key} is an empty list. List at least one, or leave the key out.")
     return value if isinstance(value, list) else [value]
 

@@ -15,12 +15,14 @@ from bootfold.core.component import Component
 from bootfold.data.dataset import Dataset
 from bootfold.data.simulate import Simulate
 from bootfold.inference.interval import Interval
+from bootfold.inference.statistics import Statistic
 
 Row = Sequence[str]
 
 MAPPINGS: dict[str, type[Component]] = {
     "dataset": Dataset,
     "dataset.simulate": Simulate,
+    "statistic": Statistic,
     "interval": Interval,
     "tracking": Tracking,
 }

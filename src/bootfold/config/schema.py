@@ -10,6 +10,7 @@ from bootfold.config.presets import preset_names
 from bootfold.core.component import Component
 from bootfold.data.dataset import Dataset
 from bootfold.inference.interval import COST_METHODS, STATISTIC_METHODS, Interval
+from bootfold.inference.statistics import Statistic
 
 Schema = dict[str, Any]
 
@@ -43,7 +44,6 @@ def json_schema() -> Schema:
         presets = [{"const": name} for name in preset_names(key) if name not in group.kinds]
         definitions[key] = {"anyOf": [*kinds, *presets, _VARIABLE, *map(mapping, group.kinds.values())]}
     definitions["cost"]["anyOf"].append({"type": "string", "pattern": r"\(|yhat"})
-    statistic = {"type": "object", "properties": {"expr": _TEXT, "label": _TEXT}, "additionalProperties": False}
     axes = {"type": "object", "additionalProperties": {"description": "A list of values, or a range such as 1..10."}}
     plain = _loosened(Experiment.model_json_schema())["properties"]
     shapes = {
@@ -54,7 +54,7 @@ def json_schema() -> Schema:
         "model": _one_or_more({"$ref": "#/$defs/model"}),
         "resampling": {"anyOf": [{"$ref": "#/$defs/resampling"}]},
         "cost": _one_or_more({"$ref": "#/$defs/cost"}),
-        "statistic": _one_or_more({"anyOf": [{"const": "coef"}, _TEXT, statistic]}),
+        "statistic": _one_or_more({"anyOf": [{"const": "coef"}, _TEXT, mapping(Statistic)]}),
         "interval": {
             "anyOf": [
                 {"enum": [*STATISTIC_METHODS, *COST_METHODS]},
