@@ -55,7 +55,7 @@ class Dataset(Component):
     skip: int | None = Field(None, ge=0, description="How many rows below the header are not data, such as units.")
     footer: int | None = Field(None, ge=0, description="How many rows at the end are not data.")
     totals: Literal["drop", "keep"] | None = Field(None, description="What to do with rows that look like totals.")
-    short_rows: Literal["pad"] | None = Field(None, description="`pad`: a short line lacks its last cells.")
+    ragged: Literal["pad"] | None = Field(None, description="`pad`: lines may leave out their empty last cells.")
     missing: Texts = Field((), description="More words or numbers that mean a missing value.")
     not_missing: Texts = Field((), description="Words or codes that are values, such as NA for North America.")
     types: dict[str, ColumnType] = Field({}, description="Columns to read as `number`, `percent` or `text`.")

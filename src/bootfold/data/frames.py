@@ -25,7 +25,7 @@ class _PandasReader(Reader):
         self._frame = frame
 
     def read(self, positions: Sequence[int]) -> list[Cells]:
-        return [_pandas_cells(self._series(position)) for position in positions]
+        return [pandas_cells(self._series(position)) for position in positions]
 
     def _series(self, position: int) -> Any:
         if position in self.row_names:
@@ -40,7 +40,7 @@ def _header(label: object) -> str:
     return "_".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
 
 
-def _pandas_cells(series: Any) -> Cells:
+def pandas_cells(series: Any) -> Cells:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
         return series.values
@@ -93,5 +93,5 @@ def _listed_cells(values: Any) -> Cells:
     if isinstance(values, Factor) or (type(values) is np.ndarray and values.dtype.kind in "fiub"):
         return values
     if hasattr(values, "iloc"):
-        return _pandas_cells(values)
+        return pandas_cells(values)
     return arrow_from(values.tolist() if isinstance(values, np.ndarray) else values)

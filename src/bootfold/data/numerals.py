@@ -1,12 +1,14 @@
 """Reads one cell as a number, under either decimal mark."""
 
 import re
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 _SPELLINGS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
 _SWAPPED_MARKS = str.maketrans(".,", ",.")
 _NO_GROUPS = str.maketrans("", "", ", '")
 _LONGEST = 400
+EXACT_DIGITS = 15
 
 CURRENCY = re.compile(r"[A-Z]{0,2}\$|[\u00a3\u00a5\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|kr\.?")
 _CELL = re.compile(
@@ -17,6 +19,10 @@ _CELL = re.compile(
 )
 # Plain, in threes, or in India's lakhs and crores.
 _WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}([, '])\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?")
+# A plain number, which Arrow reads as `float` does; and those that the other mark would make thousands of.
+PLAIN = r"[-+]?(?:[0-9]+(?:[.][0-9]+)?|[.][0-9]+)(?:[eE][-+]?[0-9]+)?"
+_PLAIN = re.compile(PLAIN)
+_TWOFOLD = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:[eE].*)?")
 _INFINITE = re.compile(r"([-+]?)(?:inf|infinity|\u221e)", re.IGNORECASE)
 
 
@@ -52,6 +58,32 @@ def numeral(text: str) -> Numeral | None:
     if point is None and comma is None:
         return None
     return Numeral(point, comma, (cell["currency"] or "") + (cell["unit"] or ""))
+
+
+def is_number(text: str) -> bool:
+    """Whether text is a number, with at most a currency or a percent sign."""
+    if _PLAIN.fullmatch(text):
+        return True
+    found = numeral(text)
+    return found is not None and (found.unit in ("", "%") or bool(CURRENCY.fullmatch(found.unit)))
+
+
+def plain_mark(texts: Collection[str], chosen: str | None, of_file: Callable[[str], str | None]) -> str | None:
+    """The decimal mark under which these are surely plain numbers: '' if they have none, None if they aren't."""
+    joined = "".join(texts)
+    mark = "." * ("." in joined) + "," * ("," in joined)
+    if len(mark) > 1 or not texts or not all(_PLAIN.fullmatch(text.replace(",", ".")) for text in texts):
+        return None
+    if not mark or chosen:
+        return mark if mark in ("", chosen) else None
+    is_proved = any(mark in text and not _TWOFOLD.fullmatch(text) for text in texts)
+    return mark if is_proved or of_file(mark) == mark else None
+
+
+def could_be_codes(texts: Collection[str]) -> bool:
+    """Whether a column that starts with these may have zeros in front that matter, or too many digits for a float."""
+    widths = set(map(len, texts))
+    return all(map(str.isdecimal, texts)) and ((len(widths) == 1 and widths != {1}) or max(widths) > EXACT_DIGITS)
 
 
 def decimal_marks(numerals: list[Numeral]) -> str:

@@ -2,27 +2,37 @@
 
 import datetime
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from bootfold.core.columns import Factor, Floats, Mask, number_text
+from bootfold.core.errors import BootfoldError, shortened, suggestion
+
+
+class Labelled(NamedTuple):
+    """Numbers of which some or all stand for a label, as in Stata and SPSS."""
+
+    values: Floats
+    labels: Mapping[float, str]
+
 
 Arrow: TypeAlias = Any
-Cells: TypeAlias = Floats | Mask | Factor | Arrow
+Cells: TypeAlias = Floats | Mask | Factor | Labelled | Arrow
 
 
 class Reader(ABC):
     # False where every cell is text, so that quotes around 4 don't say that it is a category.
     has_types = True
-    # The decimal marks that the file as a whole leaves open for a cell like 1,234.
-    decimal_marks = ".,"
     # The positions of columns that name the rows, beside those with no header.
     row_names: Sequence[int] = ()
     # The memory that the reader itself holds.
     nbytes = 0
+    # A choice that was made for the user, and that the results should show.
+    note = ""
 
     def __init__(self, name: str, headers: Sequence[str]) -> None:
         self.name, self.headers = name, headers
@@ -35,6 +45,10 @@ class Reader(ABC):
     def place(self, row: int, position: int) -> str:
         """Where a user finds a cell, given its place from 0 in what `read` returns."""
         return f"row {row + 1}"
+
+    def decimal_mark(self, written: str) -> str | None:
+        """The decimal mark, if it is known, in a column that only has cells like 1.234 (`written` is .) or 1,234."""
+        return "." if written == "." else None
 
     def hint(self, name: str) -> str:
         """A likelier reason than a misspelling why no column has this name, if there is one."""
@@ -59,13 +73,39 @@ def cell_text(value: object) -> str:
 def arrow_from(values: Iterable[object]) -> Arrow:
     """Python values as an Arrow array: of their type if they share one, else as text."""
     values = list(values)
-    if (
-        len({type(value) for value in values} - {type(None), int, float})
-        + any(type(value) in (int, float) for value in values)
-        <= 1
-    ):
-        try:
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) <= 1 or kinds == {int, float}:
+        with suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
             return pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError, TypeError, ValueError):
-            pass
     return pa.array([cell_text(value).encode(errors="replace") for value in values], pa.large_string())
+
+
+def chosen_part(choice: str | int, titles: Sequence[str], name: str, noun: str) -> str:
+    """The sheet or table that `dataset.sheet` means: by its title if there is one, else by its place."""
+    by_folded = {title.strip().casefold(): title for title in titles}
+    if str(choice) in titles:
+        return str(choice)
+    if title := by_folded.get(str(choice).strip().casefold()):
+        return title
+    if isinstance(choice, int) and 1 <= choice <= len(titles):
+        return titles[choice - 1]
+    raise BootfoldError(
+        f"dataset.sheet is {choice!r}, but {name} has no such {noun}. {suggestion(str(choice), titles)}"
+    )
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turn a library's failure on a damaged file, of which each has its own kinds, into a message."""
+    try:
+        yield
+    except BootfoldError:
+        raise
+    except Exception as error:
+        reason = (
+            getattr(error, "strerror", None) or shortened(" ".join(str(error).split()), 200) or type(error).__name__
+        )
+        raise BootfoldError(
+            f"{name} can't be read ({reason}). Check that the file is whole and that its extension fits it, "
+            "or set dataset.format."
+        ) from error

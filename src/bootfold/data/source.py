@@ -10,7 +10,7 @@ from bootfold.core.errors import BootfoldError, listed, shortened, suggestion
 from bootfold.data.cells import interpreted
 from bootfold.data.dataset import ColumnType, Dataset
 from bootfold.data.levels import tidied
-from bootfold.data.reader import Reader
+from bootfold.data.reader import Reader, reading
 from bootfold.data.words import Origin, Variable
 
 # What R, readr, pandas and Arrow call a column that had no name.
@@ -58,15 +58,17 @@ class Source:
             raise BootfoldError(f"{self.name} has columns {listed(alike)}, so {typed} is ambiguous. Match the case.")
         if not alike:
             hint = self.reader.hint(name) or suggestion(name, map(_as_typed, self._positions))
-            raise BootfoldError(f"{self.name} has no column {shortened(typed)}. {hint}")
+            raise BootfoldError(f"{self.name} has no column {shortened(typed)}. {hint} {self.reader.note}".strip())
         return alike[0]
 
     def variables(self, names: Iterable[str]) -> dict[str, Variable]:
         """These columns, by the names as typed. Those not yet in memory are read together."""
         positions = {name: self.position(name) for name in names}
         if unread := sorted(set(positions.values()) - self._variables.keys()):
-            for position, cells in zip(unread, self.reader.read(unread), strict=True):
-                self._variables[position] = interpreted(cells, self.origin(position))
+            with reading(self.name):
+                cells = self.reader.read(unread)
+            for position in reversed(unread):  # each column's cells are freed as soon as it is made
+                self._variables[position] = interpreted(cells.pop(), self.origin(position))
         return {name: self._variables[position] for name, position in positions.items()}
 
     def position(self, typed: str) -> int:

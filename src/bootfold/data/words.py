@@ -13,12 +13,11 @@ from bootfold.core.errors import BootfoldError, shortened
 from bootfold.data import dates
 from bootfold.data.dataset import ColumnType, Dataset
 from bootfold.data.levels import relabelled, sort_key
-from bootfold.data.numerals import CURRENCY, Numeral, decimal_marks, numeral
+from bootfold.data.numerals import CURRENCY, EXACT_DIGITS, Numeral, decimal_marks, numeral
 from bootfold.data.reader import Reader
 
 _FEW_LEVELS = 20
 _MANY_LEVELS = 50
-_EXACT_DIGITS = 15
 
 
 @dataclass(frozen=True)
@@ -159,14 +158,12 @@ class Words:
         )
 
     def _codes_or_numbers(self) -> Variable:
-        if not all(map(str.isdigit, self.texts)):
+        if not all(map(str.isdecimal, self.texts)):
             return self._numbers()
         widths = set(map(len, self.texts))
         either = f"Set {self.origin.typed('text')} for categories, or {self.origin.typed('number')} for amounts."
-        if max(widths) > _EXACT_DIGITS and len({float(text) for text in self.texts}) < len(set(map(int, self.texts))):
-            return self.levels(
-                self._message(lambda text: len(text) > _EXACT_DIGITS, f"too long for a number. {either}")
-            )
+        if max(widths) > EXACT_DIGITS and len({float(text) for text in self.texts}) < len(set(map(int, self.texts))):
+            return self.levels(self._message(lambda text: len(text) > EXACT_DIGITS, f"too long for a number. {either}"))
         if self.origin.reader.has_types and len(self.texts) <= min(_FEW_LEVELS, len(self.codes) / 2):
             return self.levels(inferred="text, although it holds only digits")
         if len(widths) == 1 and widths != {1} and any(text[0] == "0" for text in self.texts):
@@ -209,20 +206,17 @@ class Words:
         if chosen or not twofold:
             return chosen or possible[0]
         if possible == ".,":
-            # In a typed source, nobody but a program wrote 1.234.
-            is_plain = self.origin.reader.has_types and not any("," in text for text in twofold)
-            possible = "." if is_plain else self.origin.reader.decimal_marks
-            if possible == "1.234":
-                possible = ".," if any("," in text for text in twofold) else "."
-        elif self._is_a_slip(twofold, possible):
-            possible = ".,"
-        if len(possible) > 1:
+            written = {mark for mark in ".," for text in twofold if mark in text}
+            mark = self.origin.reader.decimal_mark(written.pop()) if len(written) == 1 else None
+        else:
+            mark = None if self._is_a_slip(twofold, possible) else possible
+        if mark is None:
             self._refuse(
                 twofold.__contains__,
                 "where the mark could start the decimals or group the thousands. "
                 "Set dataset.decimal to '.' or ',', whichever starts the decimals.",
             )
-        return possible
+        return mark
 
     def _is_a_slip(self, twofold: set[str], mark: str) -> bool:
         """Whether a cell like 2,875 among 2.62 and 3.44 may be a decimal, typed with the other mark."""

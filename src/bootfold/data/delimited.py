@@ -1,0 +1,202 @@
+"""CSV and its relatives. Python's `csv` defines the rows; Arrow is the shortcut for a file with one row a line."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.csv
+
+from bootfold.core.columns import Ints
+from bootfold.core.errors import BootfoldError, counted, listed
+from bootfold.data import separators
+from bootfold.data.dataset import Dataset
+from bootfold.data.grid import Grid
+from bootfold.data.layout import HEAD_ROWS, Layout, Row
+from bootfold.data.levels import tidied
+from bootfold.data.missing import means_missing
+from bootfold.data.numerals import could_be_codes, is_number, plain_mark
+from bootfold.data.reader import Arrow
+from bootfold.data.text import Content, Text, arrow_file, not_decodable
+
+_BATCH_ROWS = 20_000
+_SEPARATOR_NAMES = {"\t": "tab", " ": "space", separators.NONE: "none"}
+
+
+class Delimited(Grid):
+    def __init__(self, content: Content, name: str, dataset: Dataset) -> None:
+        self._text = Text(content, name, dataset.encoding)
+        self.name, self.nbytes = name, len(self._text.content) if isinstance(self._text.content, bytes) else 0
+        lines = list(islice(self._lines(), HEAD_ROWS + (dataset.header or 0)))
+        if "".join(lines[:5]).lstrip().lower().startswith(("<!doctype", "<html", "<?xml")):
+            raise BootfoldError(f"{name} is a web page, not a table. Save the table as CSV, or link to the raw file.")
+        announced = separators.announced(lines[0]) if lines else None
+        self.separator = dataset.separator or announced or separators.likeliest(lines[(dataset.header or 1) - 1 :])
+        rows = (_row(line, cells) for line, cells in self._records(2 if announced else 1))
+        head = list(islice(filter(lambda row: any(row.cells), rows), len(lines) + (dataset.skip or 0)))
+        layout = Layout(name, head, dataset, "line")
+        super().__init__(layout, _headers(layout))
+        if not dataset.encoding and self._text.encoding != "utf-8":
+            self.inferred["encoding"] = self._text.encoding
+        if not dataset.separator and self.separator not in (",", separators.NONE):
+            self.inferred["separator"] = _SEPARATOR_NAMES.get(self.separator, self.separator)
+        # Arrow takes a quote after a space as part of the cell.
+        self._is_regular = self.separator != " " and not any(f'{self.separator} "' in line for line in lines)
+        self._starts: list[int] = []
+        self._misshapen: dict[int, str] = {}
+
+    def _lines(self) -> Iterator[str]:
+        try:
+            with self._text.stream() as stream:
+                yield from stream
+        except UnicodeError:
+            raise not_decodable(self.name, self._text.encoding) from None
+
+    def _records(self, first_line: int) -> Iterator[tuple[int, list[str]]]:
+        return separators.records(islice(self._lines(), first_line - 1, None), self.separator, first_line)
+
+    def _columns(self, positions: Sequence[int]) -> list[Arrow]:
+        if self._is_regular:
+            # One odd cell far down spoils the read as numbers, but not the read as text.
+            for as_numbers in (True, False):
+                if columns := self._by_arrow(positions, as_numbers):
+                    return columns
+            self._is_regular = False
+        return self._row_by_row(positions)
+
+    def _rows(self, rows: Ints) -> list[Row]:
+        if self._is_regular:
+            numbers = rows + self._first_line
+            lines = zip(numbers.tolist(), self._text.lines(numbers), strict=True)
+            return [_row(*self._checked(*next(separators.records([line], self.separator, at)))) for at, line in lines]
+        wanted = set(rows.tolist())
+        records = enumerate(self._records(self._first_line) if wanted else ())
+        return [_row(line, cells) for row, (line, cells) in records if row in wanted]
+
+    def _location(self, row: int, position: int) -> str:
+        return f"line {self._first_line + row if self._is_regular else self._starts[row]}"
+
+    def _check_shapes(self, left_out: set[int]) -> None:
+        for row, message in self._misshapen.items():
+            if row not in left_out:
+                raise BootfoldError(message)
+
+    def _by_arrow(self, positions: Sequence[int], as_numbers: bool) -> list[Arrow] | None:
+        mark, numeric, markers = self._plain_numbers(positions) if as_numbers else (".", [], set())
+        if as_numbers and not numeric:
+            return None
+        names = [str(position) for position in range(len(self.headers))]
+        types = {names[at]: pa.float64() if at in numeric else self._text_type(at) for at in positions}
+        try:
+            with arrow_file(self._text.content) as file:
+                table = pyarrow.csv.read_csv(
+                    file,
+                    pyarrow.csv.ReadOptions(column_names=names, skip_rows=self._first_line - 1),
+                    pyarrow.csv.ParseOptions(
+                        delimiter=self.separator, quote_char=self._text.has_quotes and '"', ignore_empty_lines=False
+                    ),
+                    pyarrow.csv.ConvertOptions(
+                        column_types=types, include_columns=list(types), null_values=["", *markers], decimal_point=mark
+                    ),
+                )
+        except pa.ArrowInvalid:
+            return None
+        if len(table) != self._text.line_count - self._first_line + 1:
+            return None
+        if found := sorted(markers.difference(self.dataset.missing)):
+            self.inferred["missing"] = listed(found)
+        if mark == "," and not self.dataset.decimal:
+            self.inferred["decimal"] = mark
+        return list(table.columns)
+
+    def _plain_numbers(self, positions: Sequence[int]) -> tuple[str, list[int], set[str]]:
+        """The decimal mark, the columns whose first cells are plain numbers with it, and their missing markers."""
+        by_mark: dict[str, list[int]] = {".": [], ",": [], "": []}
+        markers: set[str] = set()
+        for position in self.layout.numeric.intersection(positions):
+            cells = {row.cell(position) for row in self.layout.body}
+            absent = {cell for cell in cells if not is_number(cell) and means_missing(cell, self.dataset)}
+            mark = plain_mark(cells - absent, self.dataset.decimal, self.decimal_mark)
+            if mark is not None and not could_be_codes(cells - absent) and not self.dataset.types:
+                by_mark[mark].append(position)
+                markers |= absent - {""}
+        mark = "," if by_mark[","] or self.dataset.decimal == "," else "."
+        # Further down, a column of whole numbers may hold 1.234, which must mean what Arrow takes it for.
+        whole = by_mark[""] if self.dataset.decimal or self.decimal_mark(mark) == mark else []
+        return mark, by_mark[mark] + whole, markers
+
+    def _text_type(self, position: int) -> Arrow:
+        cells = [row.cell(position) for row in self.layout.body]
+        repeats = position not in self.layout.numeric and 2 * len(set(cells)) <= len(cells)
+        return pa.dictionary(pa.int32(), pa.string()) if repeats else pa.string()
+
+    def _row_by_row(self, positions: Sequence[int]) -> list[Arrow]:
+        width = len(self.headers)
+        parts: list[list[Arrow]] = [[] for _ in positions]
+        self._starts = []
+        records = self._records(self._first_line)
+        while batch := list(islice(records, _BATCH_ROWS)):
+            for line, cells in batch:
+                if self._text.has_quotes:
+                    self._checked(line, cells)
+                if len(cells) != width:
+                    self._note_misshapen(line, cells)
+                    cells += [""] * (width - len(cells))
+                self._starts.append(line)
+            for part, position in zip(parts, positions, strict=True):
+                part.append(pa.array([cells[position] for _, cells in batch], pa.string()))
+        return [pa.chunked_array(part, pa.string()) for part in parts]
+
+    def _note_misshapen(self, line: int, cells: list[str]) -> None:
+        width = len(self.headers)
+        is_paddable = not "".join(cells[width:]).strip()
+        if is_paddable and (self.dataset.ragged == "pad" or not "".join(cells).strip()):
+            return
+        if is_paddable:
+            fix = "Correct it. If such lines only differ in their empty last cells, set dataset.ragged: pad."
+        else:
+            fix = f"Put quotes around a cell that holds {self.separator!r}, or give the extra column a name."
+        self._misshapen[len(self._starts)] = (
+            f"{self.name}, line {line} ({_row(line, cells)}) has {counted(len(cells), 'cell')}, but the table has "
+            f"{counted(width, 'column')}. {fix} If the last lines aren't data, set dataset.footer to their number."
+        )
+
+    def _checked(self, line: int, cells: list[str]) -> tuple[int, list[str]]:
+        """Refuse a cell whose opening quote has swallowed the rows below it."""
+        if self.separator not in "".join(cells):
+            return line, cells
+        for position, cell in enumerate(cells):
+            below = [piece.split(self.separator) for piece in cell.splitlines()[1:]]
+            if below and (len(below[0]) == len(self.headers) or len(below[0]) == position + 1 > 1):
+                swallowed = _row(line, below[0][: len(self.headers)])
+                expected = sum(at < len(below[0]) for at in self.layout.numeric)
+                if not self.layout.words_in(swallowed) and (expected or len(below) > 2):
+                    raise BootfoldError(
+                        f"{self.name}, line {line}: a quote opens in column {position + 1} and doesn't close on that "
+                        'line, so it swallows the rows below. Remove it, or write it as """" .'
+                    )
+        return line, cells
+
+
+def _row(line: int, cells: list[str]) -> Row:
+    return Row(line, [tidied(cell) for cell in cells])
+
+
+def _headers(layout: Layout) -> list[str]:
+    """The header's names, one for each cell of a usual row."""
+    names = list(layout.header.cells)
+    widths = Counter(len(row.cells) for row in layout.body)
+    width = widths.most_common(1)[0][0] if widths else len(names)
+    if width <= len(names):
+        return names if any(names[width:]) else names[:width]
+    if widths[len(names)]:
+        return names
+    usual = [row for row in layout.body if len(row.cells) == width]
+    if not any(any(row.cells[len(names) :]) for row in usual):
+        return names + [""] * (width - len(names))
+    # R's write.table gives the row names no cell in the header.
+    firsts = [row.cells[0] for row in usual]
+    is_counter = all(first.isdecimal() and len(first) < 12 for first in firsts) and firsts[:2] == ["1", "2"]
+    if width == len(names) + 1 and len(set(firsts)) == len(firsts) and (is_counter or 0 not in layout.numeric):
+        return ["", *names]
+    return names

@@ -1,0 +1,106 @@
+"""Tells notes and totals from rows of data."""
+
+import re
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from bootfold.core.columns import Floats
+from bootfold.core.errors import BootfoldError
+from bootfold.data.layout import Layout, Row
+from bootfold.data.missing import means_missing
+from bootfold.data.numerals import numeral
+
+TOTAL_WORD = "totals?|totale|totaal|subtotals?|sub-totals?|summe|zwischensumme|gesamt|gesamtergebnis|insgesamt"
+_TOTAL = re.compile(rf"(grand )?({TOTAL_WORD})( \(.*\))?\W*", re.IGNORECASE)
+_GROUP_TOTAL = re.compile(rf"({TOTAL_WORD})\W.*|.*\W({TOTAL_WORD})\W?", re.IGNORECASE)
+_SUBTOTAL = re.compile(r".*\bsub-?totals?\b.*", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"(sum|all|overall|mean|average|avg|median|min|max|minimum|maximum|count|sd|std|stdev|std\.? dev"
+    r"|standard deviation|mittelwert|moyenne)\W*",
+    re.IGNORECASE,
+)
+_REMARK = re.compile(r"[#*(\u00a9`\x1a].*|.*:.*|(\S+ ){3}.*")
+_TERMS_TO_TELL_A_SUM = 5
+
+
+def note_rows(layout: Layout, tail: Mapping[int, Row], blank: Collection[int]) -> list[int]:
+    """The last rows, if they are remarks such as a source: a cell or two of text where data would fill more."""
+    notes: list[int] = []
+    wordy: list[int] = []
+    for place, row in reversed(list(tail.items())):
+        first = row.cells[row.filled[0]]
+        is_wide = len(row.filled) > (2 if len(layout.used) > 4 else 1)
+        if is_wide or layout.numbers_in(row) or means_missing(first, layout.dataset) or numeral(first):
+            break
+        wordy.insert(0, place)
+        if len(layout.used) == 1:
+            is_note = _REMARK.fullmatch(first) and layout.numeric
+        else:
+            is_note = _REMARK.fullmatch(first) or layout.words_in(row) or place - 1 in blank
+        if is_note:
+            notes = wordy.copy()
+    return notes
+
+
+def total_rows(layout: Layout, labelled: Mapping[int, Row], tail: Mapping[int, Row]) -> set[int]:
+    """The rows of totals, if the dataset says to drop them. `labelled` are those that have such a word."""
+    if layout.dataset.totals == "keep":
+        return set()
+    totals = {place: row for place, row in labelled.items() if _has(row, _TOTAL) or _has(row, _SUBTOTAL)}
+    for place, row in reversed(list(tail.items())):
+        if not _is_summary(layout, row, [other for other in (*layout.body, *tail.values()) if other.line < row.line]):
+            break
+        totals[place] = row
+    # "North Total" and "Total Recall" count only beside a grand total, or where no other text is filled in.
+    totals |= {
+        place: row
+        for place, row in labelled.items()
+        if _has(row, _GROUP_TOTAL) and (totals or _lacks_text(layout, row))
+    }
+    if totals and layout.dataset.totals is None:
+        row = totals[min(totals)]
+        at = next(at for at in row.filled if any(word.fullmatch(row.cells[at]) for word in _LABELS))
+        raise BootfoldError(
+            f"{layout.name}, {layout.unit} {row.line}: column {layout.header.cell(at) or at + 1} has "
+            f"{row.cells[at][:50]!r}, so the row looks like totals, not data. Delete it, or set dataset.totals to "
+            "drop or keep."
+        )
+    return set(totals)
+
+
+_LABELS = (_TOTAL, _SUBTOTAL, _GROUP_TOTAL, _SUMMARY)
+
+
+def _has(row: Row, word: re.Pattern[str]) -> bool:
+    return any(map(word.fullmatch, row.cells))
+
+
+def _lacks_text(layout: Layout, row: Row) -> bool:
+    """Whether the row is blank in a column of text that the first rows all fill."""
+    blank = (at for at in layout.used if at not in layout.numeric and not row.cell(at))
+    return any(all(other.cell(at) for other in layout.body if not _has(other, _GROUP_TOTAL)) for at in blank)
+
+
+def _is_summary(layout: Layout, row: Row, above: list[Row]) -> bool:
+    """Whether one of the last rows has a label that no row above has, unlike a level such as Average."""
+    for at in row.filled:
+        label = row.cells[at]
+        is_labelled = _TOTAL.fullmatch(label) or (
+            at == row.filled[0] and any(word.fullmatch(label) for word in _LABELS)
+        )
+        if is_labelled and layout.numbers_in(row) and len(above) > 1:
+            return all(other.cell(at) != label for other in above)
+    return False
+
+
+def ends_in_its_sum(values: Floats) -> bool:
+    """Whether the last value is the sum of the others, as under a column with no label, and hardly by chance."""
+    if len(values) <= _TERMS_TO_TELL_A_SUM or not abs(values[-1]) > 2 * np.abs(values[:3]).max():
+        return False
+    terms, last = values[:-1], abs(values[-1])
+    with np.errstate(all="ignore"):
+        stands_out = last > 1.5 * max(np.nanmax(terms), -np.nanmin(terms))
+        if not stands_out or np.count_nonzero(terms) < _TERMS_TO_TELL_A_SUM:
+            return False
+        return bool(abs(np.nansum(terms) - values[-1]) <= 1e-3 * last)

@@ -1,0 +1,159 @@
+"""What text files and sheets share: cells laid out by hand, among which not every row is data."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bootfold.core.columns import Ints, Mask
+from bootfold.core.errors import listed
+from bootfold.data.footers import TOTAL_WORD, note_rows, total_rows
+from bootfold.data.layout import Layout, Row
+from bootfold.data.missing import means_missing
+from bootfold.data.numerals import decimal_marks, numeral
+from bootfold.data.reader import Arrow, Cells, Reader
+
+_TAIL_ROWS = 30
+
+
+class Grid(Reader):
+    """A subclass gives all rows below the header, counted from 0. `read` leaves out those that aren't data."""
+
+    has_types = False
+    # What a file's way of writing numbers says before its cells do: ";" goes with a decimal comma, "," with a point.
+    separator = ""
+
+    def __init__(self, layout: Layout, headers: Sequence[str]) -> None:
+        super().__init__(layout.name, headers)
+        self.layout, self.dataset = layout, layout.dataset
+        self._first_line = (layout.body[0] if layout.body else layout.head[-1]).line + (not layout.body)
+        if self.dataset.header is None and layout.header.line > 1:
+            self.inferred["header"] = f"{layout.unit} {layout.header.line}"
+        self._left_out: Ints | None = None
+
+    @abstractmethod
+    def _columns(self, positions: Sequence[int]) -> list[Arrow]:
+        """These columns on every row from `_first_line` on."""
+
+    @abstractmethod
+    def _rows(self, rows: Ints) -> list[Row]:
+        """Whole rows, given their ascending places in `_columns`."""
+
+    @abstractmethod
+    def _location(self, row: int, position: int) -> str: ...
+
+    def _check_shapes(self, left_out: set[int]) -> None:
+        """Refuse a row of data that doesn't fit the header."""
+
+    def read(self, positions: Sequence[int]) -> list[Cells]:
+        loading = sorted({*positions, *(self._label_positions if self._left_out is None else ())})
+        columns = dict(zip(loading, self._columns(loading), strict=True))
+        if self._left_out is None:
+            left_out = self._not_data(columns)
+            self._check_shapes(left_out)
+            self._left_out = np.array(sorted(left_out), np.intp)
+        if not len(self._left_out):
+            return [columns[position] for position in positions]
+        is_data = np.ones(len(columns[loading[0]]), bool)
+        is_data[self._left_out] = False
+        return [columns[position].filter(is_data) for position in positions]
+
+    def place(self, row: int, position: int) -> str:
+        left_out = np.zeros(0) if self._left_out is None else self._left_out
+        above = int(np.searchsorted(left_out - np.arange(len(left_out)), row, side="right"))
+        return f"data row {row + 1} ({self._location(row + above, position)})"
+
+    def hint(self, name: str) -> str:
+        for row in self.layout.head:
+            if row.line != self.layout.header.line and name.casefold() in map(str.casefold, row.cells):
+                return f"If the names are on {self.layout.unit} {row.line}, set dataset.header: {row.line}."
+        return ""
+
+    def decimal_mark(self, written: str) -> str | None:
+        shown = self._marks_shown
+        if self.separator == "," and written == ".":
+            return None if shown == {","} else "."
+        if self.separator == ";" and written == "," and shown == {"."}:
+            return None
+        if len(shown - {""}) == 1:
+            return max(shown)
+        return "." if written == "." and not shown and self.separator != ";" else None
+
+    @cached_property
+    def _marks_shown(self) -> set[str]:
+        """The decimal marks that columns prove in their first rows; and '' if one has the shape of 987 and 1.234."""
+        shown = set()
+        for texts in self._written_columns():
+            found = [numeral(text) for text in set(texts) if not means_missing(text, self.dataset)]
+            numerals = [each for each in found if each]
+            if len(numerals) < len(found):
+                continue
+            if len(marks := decimal_marks(numerals)) == 1:
+                shown.add(marks)
+            elif marks and len({each.point == each.comma for each in numerals}) == 2 and self.separator != ",":
+                shown.add("")
+        return shown
+
+    def _written_columns(self) -> Iterable[Iterable[str]]:
+        """The first cells of each column of numbers, as they were typed."""
+        return ([row.cell(position) for row in self.layout.body] for position in self.layout.numeric)
+
+    @cached_property
+    def _label_positions(self) -> list[int]:
+        """The first column and the first of text, which is where a row of totals says that it is one."""
+        used = [position for position in self.layout.used if position < len(self.headers)]
+        return sorted({*used[:1], *[position for position in used if position not in self.layout.numeric][:1]})
+
+    def _not_data(self, columns: dict[int, Arrow]) -> set[int]:
+        blank = self._blank_rows(list(columns.values()))
+        n, footer = len(next(iter(columns.values()))), self.dataset.footer
+        last = [row for row in range(max(0, n - len(blank) - (footer or 0) - _TAIL_ROWS), n) if row not in blank]
+        tail = dict(zip(last, self._rows(np.array(last, np.intp)), strict=True))
+        if footer is None:
+            notes = note_rows(self.layout, tail, blank)
+            if notes:
+                self.inferred["footer"] = f"notes from {self.layout.unit} {tail[notes[0]].line} on"
+        else:
+            notes = last[max(0, len(last) - footer) :]
+        labelled = {row: cells for row, cells in self._labelled_rows(columns).items() if row not in notes}
+        repeats = {row for row, cells in labelled.items() if list(cells.cells) == list(self.layout.header.cells)}
+        if repeats:
+            self.inferred["repeated header"] = f"{self.layout.unit} {listed(labelled[row].line for row in repeats)}"
+        tail = {row: cells for row, cells in tail.items() if row not in notes}
+        return blank | set(notes) | repeats | total_rows(self.layout, labelled, tail)
+
+    def _blank_rows(self, columns: list[Arrow]) -> set[int]:
+        candidates = np.ones(len(columns[0]), bool)
+        for column in sorted(columns, key=lambda column: (_is_text(column), column.null_count)):
+            if not _is_text(column) and not column.null_count:
+                return set()
+            candidates &= _matching(column, r"^[\s\pZ]*$") | column.is_null().to_numpy(False)
+            if not candidates.any():
+                return set()
+        rows = np.flatnonzero(candidates)
+        return {row for row, found in zip(rows.tolist(), self._rows(rows), strict=True) if not any(found.cells)}
+
+    def _labelled_rows(self, columns: dict[int, Arrow]) -> dict[int, Row]:
+        """The rows that may be totals or the header again."""
+        found = np.zeros(len(next(iter(columns.values()))), bool)
+        for position in self._label_positions:
+            again = "".join(rf"\x{{{ord(character):x}}}" for character in self.headers[position][:100])
+            found |= _matching(columns[position], rf"(?i:\b(?:{TOTAL_WORD})\b)" + f"|^{again}$" * bool(again))
+        rows = np.flatnonzero(found)
+        return dict(zip(rows.tolist(), self._rows(rows), strict=True))
+
+
+def _is_text(column: Arrow) -> bool:
+    return bool(pa.types.is_dictionary(column.type) or column.type in (pa.string(), pa.large_string()))
+
+
+def _matching(column: Arrow, pattern: str) -> Mask:
+    if not _is_text(column) or not len(column):
+        return np.zeros(len(column), bool)
+    if pa.types.is_dictionary(column.type):
+        parts = [pc.match_substring_regex(part.dictionary, pattern).take(part.indices) for part in column.chunks]
+        return pa.chunked_array(parts).fill_null(False).to_numpy()
+    return pc.match_substring_regex(column, pattern).fill_null(False).to_numpy(False)

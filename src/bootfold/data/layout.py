@@ -1,0 +1,152 @@
+"""Finds the header among the first rows of a text file or a sheet."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from bootfold.core.errors import BootfoldError, listed, shortened
+from bootfold.data.dataset import Dataset
+from bootfold.data.dates import looks_like_a_date
+from bootfold.data.missing import means_missing
+from bootfold.data.numerals import is_number
+
+HEAD_ROWS = 60
+_TYPICAL_ROWS = 12
+_EXPORT_DETAIL = re.compile(
+    r"#.*|.*:|(export|generated|created|downloaded|printed|date|source|report|author|user|filter|period|title|rows"
+    r"|records|version|project|file|note).*",
+    re.IGNORECASE,
+)
+
+
+class Row(NamedTuple):
+    """Tidied cells, and the line of the file or the row of the sheet on which they start."""
+
+    line: int
+    cells: Sequence[str]
+
+    def cell(self, position: int) -> str:
+        return self.cells[position] if position < len(self.cells) else ""
+
+    @property
+    def filled(self) -> list[int]:
+        return [position for position, cell in enumerate(self.cells) if cell]
+
+    def __str__(self) -> str:
+        return shortened(", ".join(filter(None, self.cells)), 60)
+
+
+class Layout:
+    """`head` is the first rows that aren't blank; `unit` is what the user calls one."""
+
+    def __init__(self, name: str, head: Sequence[Row], dataset: Dataset, unit: str) -> None:
+        if not head:
+            raise BootfoldError(f"{name} is empty: it has no header and no rows.")
+        self.name, self.head, self.dataset, self.unit = name, head, dataset, unit
+        self._typical = head[len(head) // 2 :][:_TYPICAL_ROWS]
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The columns that hold something."""
+        return sorted({position for row in self._typical for position in row.filled})
+
+    @cached_property
+    def numeric(self) -> frozenset[int]:
+        """The columns that hold mostly numbers or dates."""
+        found = set()
+        for position in self.used:
+            cells = [cell for row in self._typical if self._is_present(cell := row.cell(position))]
+            if cells and 2 * sum(map(_is_quantity, cells)) >= len(cells):
+                found.add(position)
+        return frozenset(found)
+
+    @cached_property
+    def header(self) -> Row:
+        if self.dataset.header == 0:
+            width = max(len(row.cells) for row in self._typical)
+            return Row(0, [f"V{number}" for number in range(1, width + 1)])
+        if self.dataset.header is None:
+            return self._likeliest_header()
+        for row in self.head:
+            if row.line == self.dataset.header:
+                return row
+        raise BootfoldError(f"dataset.header is {self.dataset.header}, but that {self.unit} of {self.name} is empty.")
+
+    @cached_property
+    def body(self) -> list[Row]:
+        """The first rows of data."""
+        below = [row for row in self.head if row.line > self.header.line]
+        if self.dataset.skip is None and self.header.line and len(below) > 1 and self._is_second_header(below[0]):
+            raise BootfoldError(
+                f"{self.name}, {self.unit} {below[0].line}: the row below the header ({below[0]}) has words in "
+                f"columns of numbers ({listed(self.header.cell(at) or at + 1 for at in self.words_in(below[0]))}). "
+                f"If it holds units, set dataset.skip: 1. If it holds the names, set dataset.header: {below[0].line}."
+            )
+        return below[self.dataset.skip or 0 :]
+
+    def words_in(self, row: Row) -> list[int]:
+        """The columns of numbers in which this row has something else."""
+        return [at for at in sorted(self.numeric) if self._is_present(row.cell(at)) and not _is_quantity(row.cell(at))]
+
+    def numbers_in(self, row: Row) -> int:
+        return sum(_is_quantity(row.cell(position)) for position in self.numeric)
+
+    def _is_present(self, cell: str) -> bool:
+        return not means_missing(cell, self.dataset)
+
+    def _is_second_header(self, row: Row) -> bool:
+        words = self.words_in(row)
+        is_sparse = len(row.filled) < len(self.used)
+        return bool(words) and not self.numbers_in(row) and (len(words) > 1 or is_sparse)
+
+    def _likeliest_header(self) -> Row:
+        # R leaves the first name blank, while a title fills only the first cell.
+        telling = self.used[1:] or self.used
+        wide = [row for row in self.head if 2 * sum(bool(row.cell(at)) for at in telling) >= len(telling)] or self.head
+        if not self.numeric:
+            return next((row for row in wide[:-1] if not _is_export_detail(row)), wide[0])
+        wordy: list[Row] = []
+        data_in_a_row = 0
+        for row in wide:
+            if len(self.words_in(row)) > self.numbers_in(row):
+                wordy.append(row)
+                data_in_a_row = 0
+            elif not _is_export_detail(row) and (data_in_a_row := data_in_a_row + 1) == 2:
+                break
+        if not wordy:
+            return self._with_numbers_for_names(wide[0])
+        wordy = [row for row in wordy[:-1] if not _is_export_detail(row)] + wordy[-1:]
+        if len(self.used) == 1:
+            return next((row for row in reversed(wordy) if row.cells[self.used[0]][0] not in "(["), wordy[0])
+        after_gaps = [row for above, row in pairwise(wordy) if row.line > above.line + 1 and self._follows_a_gap(row)]
+        wordy = wordy[wordy.index(after_gaps[-1]) :] if after_gaps else wordy
+        # Names of groups of columns leave gaps or repeat.
+        complete = (row for row in wordy if len({row.cell(at) for at in telling} - {""}) == len(telling))
+        return next(complete, wordy[0])
+
+    def _follows_a_gap(self, row: Row) -> bool:
+        return all(above.line != row.line - 1 for above in self.head)
+
+    def _with_numbers_for_names(self, row: Row) -> Row:
+        """Years and pandas' 0, 1, 2 are names. Other numbers show that the header is missing."""
+        names = [cell for cell in row.cells if is_number(cell)]
+        is_series = len(names) > 1 and all(name.isdecimal() for name in names)
+        if is_series and all(float(left) < float(right) for left, right in pairwise(names)):
+            return row
+        if len(names) < len(self.numeric) or row is self.head[-1]:
+            return row
+        raise BootfoldError(
+            f"{self.name}, {self.unit} {row.line}: the first row ({row}) looks like data, not names. Add a header, "
+            f"or set dataset.header: 0 to name the columns V1, V2 and so on, or dataset.header: {row.line} to use it."
+        )
+
+
+def _is_quantity(cell: str) -> bool:
+    return is_number(cell) or looks_like_a_date(cell)
+
+
+def _is_export_detail(row: Row) -> bool:
+    first = row.cells[row.filled[0]]
+    return bool(_EXPORT_DETAIL.fullmatch(first)) and (len(row.filled) <= 2 or first.startswith("# "))

@@ -1,0 +1,22 @@
+"""The ways in which files say that a value is missing."""
+
+import re
+
+from bootfold.data.dataset import Dataset
+
+_MARKERS = frozenset({"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N", "."})
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NV|N/D|GETTING_DATA|[^\W\d][\w/]*[!?]|[\u00a1\u00bf]\S+)|Err:\d+")
+# Among levels these could be sodium, a name or an answer.
+_ONLY_AMONG_NUMBERS = re.compile(r"n[./]?a\.?|-?nan|null|\?|\.\.+", re.IGNORECASE)
+
+
+def is_marker(text: str) -> bool:
+    """Whether tidied text stands for a missing value, even among levels."""
+    return text in _MARKERS or bool(_SPREADSHEET_ERROR.fullmatch(text))
+
+
+def means_missing(text: str, dataset: Dataset) -> bool:
+    """Whether tidied text stands for a missing number."""
+    if not text or text in dataset.missing:
+        return True
+    return text not in dataset.not_missing and (is_marker(text) or bool(_ONLY_AMONG_NUMBERS.fullmatch(text)))

@@ -1,0 +1,88 @@
+"""A text file as UTF-8, in which any line can be reached without reading the others."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, TextIO, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from bootfold.core.columns import Ints
+from bootfold.core.errors import BootfoldError
+from bootfold.data.reader import Arrow
+
+# A file as it is on disk, or its bytes once unpacked or decoded.
+Content: TypeAlias = Path | bytes
+
+_BLOCK = 1 << 18
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+def opened(content: Content) -> BinaryIO:
+    return io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
+
+
+def arrow_file(content: Content) -> Arrow:
+    return pa.BufferReader(content) if isinstance(content, bytes) else pa.OSFile(str(content))
+
+
+class Text:
+    def __init__(self, content: Content, name: str, encoding: str | None) -> None:
+        self.content = content
+        sample = self._scan()
+        self.encoding = encoding or _encoding_of(sample, name)
+        if self.encoding not in ("utf-8", "utf-8-sig"):
+            with opened(content) as file:
+                raw = file.read()
+            try:
+                self.content = raw.decode(self.encoding).encode()
+            except UnicodeError:
+                raise not_decodable(name, self.encoding) from None
+            self._scan()
+
+    def _scan(self) -> bytes:
+        """Count the lines and look for quotes. Returns the first bytes that can tell the encoding."""
+        sample, self.has_quotes = b"", False
+        starts, counts, last = [0], [0], b"\n"
+        with opened(self.content) as file:
+            while block := file.read(_BLOCK) + file.readline():
+                if not sample and (not block.isascii() or (len(starts) == 1 and b"\0" in block)):
+                    sample = block
+                self.has_quotes = self.has_quotes or b'"' in block
+                starts.append(starts[-1] + len(block))
+                counts.append(counts[-1] + np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+                last = block[-1:]
+        self._starts, self._lines_before = starts, np.array(counts[:-1])
+        self.line_count = counts[-1] + (last != b"\n")
+        return sample
+
+    def stream(self) -> TextIO:
+        return io.TextIOWrapper(opened(self.content), "utf-8-sig", newline="")
+
+    def lines(self, numbers: Ints) -> Iterator[str]:
+        """These lines, in ascending order from 1, of a file whose lines end in LF."""
+        blocks = np.searchsorted(self._lines_before, numbers - 1, side="right") - 1
+        with opened(self.content) as file:
+            for block in np.unique(blocks):
+                file.seek(self._starts[block])
+                lines = file.read(self._starts[block + 1] - self._starts[block]).split(b"\n")
+                for number in numbers[np.searchsorted(blocks, block) : np.searchsorted(blocks, block, side="right")]:
+                    yield lines[number - 1 - self._lines_before[block]].decode("utf-8-sig")
+
+
+def _encoding_of(sample: bytes, name: str) -> str:
+    if not sample:
+        return "utf-8"
+    import chardet
+
+    encoding = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False)[
+        "encoding"
+    ]
+    if encoding is None:
+        raise BootfoldError(f"{name} is not a text file. If it is a table, set dataset.format or dataset.encoding.")
+    return encoding
+
+
+def not_decodable(name: str, encoding: str) -> BootfoldError:
+    return BootfoldError(f"{name} is not all in the {encoding} encoding. Save it as UTF-8, or set dataset.encoding.")
