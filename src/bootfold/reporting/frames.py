@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
+from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 
 from bootfold.core.records import CandidateRecord, Scalar
 from bootfold.reporting.parameters import flat_params
@@ -31,7 +31,9 @@ def frame_of(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     places: dict[type, list[int]] = {}
     for place, column in enumerate(columns):
         places.setdefault(_common_type(column), []).append(place)
-    blocks = [(np.array([columns[at] for at in some], dtype=kind), np.array(some)) for kind, some in places.items()]
+    blocks: list[Any] = [
+        (np.array([columns[at] for at in some], dtype=kind), np.array(some)) for kind, some in places.items()
+    ]
     return create_dataframe_from_blocks(blocks, pd.RangeIndex(len(rows)), pd.Index(names))
 
 

@@ -1,24 +1,33 @@
 """A table of finished text, which the terminal, Markdown and HTML each lay out in their own way."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
 from bootfold.reporting.text import printable
+
+# A label names its row, so it may be long. An interval stays beside the figure before it. An extra is left out
+# where there is no room.
+Role: TypeAlias = Literal["label", "figure", "interval", "extra"]
 
 
 @dataclass
 class Column:
     heading: str
     cells: list[str]
-    is_label: bool = False  # it names the row, so it may be long, and is repeated if the table is split
+    role: Role
+
+    @property
+    def is_label(self) -> bool:
+        return self.role == "label"
 
     def aligned(self, pad: str) -> list[str]:
-        """Plain numbers padded on the right so that their decimal points line up."""
-        found = [None if self.is_label else re.fullmatch(r"-?\d+\.?(\d*)", cell) for cell in self.cells]
+        """Lone numbers padded on the right, so that their units line up."""
+        found = [None if self.is_label else re.fullmatch(r"[<-]?[\d,]+(\S*)", cell) for cell in self.cells]
         longest = max((len(match[1]) for match in found if match), default=0)
         return [
-            cell + pad * (longest - len(match[1]) + bool(longest and not match[1])) if match else cell
+            cell + pad * (longest - len(match[1])) if match else cell
             for cell, match in zip(self.cells, found, strict=True)
         ]
 
@@ -28,17 +37,36 @@ class Grid:
     title: str
     strong: set[int] = field(default_factory=set)  # the winners' rows
     footnote: str = ""
+    sections: dict[int, str] = field(default_factory=dict)  # subheadings, by the row that follows them
     columns: list[Column] = field(default_factory=list)
 
-    def add(self, heading: str, cells: Iterable[str], is_label: bool = False) -> None:
+    def add(self, heading: str, cells: Iterable[str], role: Role = "figure") -> None:
         """A column with nothing in it is left out."""
         texts = [printable(cell) for cell in cells]
         if any(texts):
-            self.columns.append(Column(printable(heading), texts, is_label))
+            self.columns.append(Column(printable(heading), texts, role))
 
     @property
-    def has_figures(self) -> bool:
-        return any(not column.is_label for column in self.columns)
+    def labels(self) -> list[Column]:
+        return [column for column in self.columns if column.is_label]
+
+    @property
+    def figures(self) -> list[Column]:
+        return [column for column in self.columns if not column.is_label]
 
     def rows(self, pad: str = "") -> list[tuple[str, ...]]:
         return list(zip(*(column.aligned(pad) for column in self.columns), strict=True))
+
+
+def in_blocks(columns: Sequence[Column], fits: Callable[[Sequence[Column]], bool]) -> list[list[Column]]:
+    """The columns of a wide table, in runs that each fit."""
+    blocks: list[list[Column]] = [[]]
+    for column in columns:
+        last = blocks[-1]
+        if not last or fits([*last, column]):
+            last.append(column)
+        elif column.role == "interval" and len(last) > 1 and fits([last[-1], column]):
+            blocks.append([last.pop(), column])
+        else:
+            blocks.append([column])
+    return blocks

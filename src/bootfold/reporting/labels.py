@@ -15,9 +15,11 @@ _DIGESTS = {"data hash": "data", "functions hash": "functions"}
 
 
 def job_values(job: JobRecord) -> Values:
+    """Its variables, and the settings that all its candidates share."""
     config = {key: value for key, value in job.config.items() if key not in NO_EFFECT_ON_RESULTS}
-    digests = {key: job.digests.get(digest, "")[:8] for key, digest in _DIGESTS.items()}
-    return {**flattened(config), "dataset": job.dataset["name"], **digests}
+    settings = flattened(shared_values([candidate.settings for candidate in job.candidates]))
+    digests = {key: job.digests[digest][:8] for key, digest in _DIGESTS.items()}
+    return {**flattened(config), **settings, "dataset": job.dataset["name"], **digests}
 
 
 def shared_values(several: Sequence[Values]) -> Values:
@@ -33,8 +35,11 @@ def distinguishing(several: Sequence[Values]) -> list[Values]:
     def distinct(by: list[str]) -> int:
         return len({tuple(values.get(key) for key in by) for values in several})
 
+    def length(key: str) -> tuple[bool, int, int]:
+        return key in _DIGESTS, max(len(str(values.get(key, ""))) for values in several), len(key)
+
     # Short values go first, so `degree=2` is chosen over the formula that it fills in.
-    for key in sorted(differing, key=lambda key: (key in _DIGESTS, max(len(str(one.get(key, ""))) for one in several))):
+    for key in sorted(differing, key=length):
         if distinct([*named, key]) > distinct(named):
             named.append(key)
     return [{key: values[key] for key in differing if key in named and key in values} for values in several]

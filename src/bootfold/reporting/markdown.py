@@ -48,7 +48,7 @@ def _standing(job: JobRecord, candidate: CandidateRecord) -> str:
         return ""
     row = Row("", candidate, candidate.quantities[0])
     sentence = f"Rank {count(rank_of(candidate))} of {len(job.candidates):,}"
-    if rank_of(candidate) > 1 and row.interval("_diff"):
+    if row.difference():
         sentence += (
             f": its {row.quantity.title} differs from the best by {number(row.metric('_diff'))}, "
             f"{interval_heading(row.quantity)} {row.interval('_diff')}"
@@ -65,6 +65,8 @@ def _table(grid: Grid) -> str:
         line(":---" if column.is_label else "---:" for column in grid.columns),
     ]
     for at, row in enumerate(grid.rows()):
+        if at in grid.sections:
+            lines.append(line([f"*With {markdown_text(grid.sections[at])}*", *[""] * (len(row) - 1)]))
         cells = [markdown_text(cell.strip()) for cell in row]
         lines.append(line(f"**{cell}**" if cell and at in grid.strong else cell for cell in cells))
     return _joined(grid.title and f"**{markdown_text(grid.title)}**", "\n".join(lines), markdown_text(grid.footnote))

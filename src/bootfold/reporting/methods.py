@@ -14,8 +14,11 @@ _METHODS = {
     "basic": "the basic (reverse percentile) method",
     "normal": "the normal approximation, centred on the bias-corrected estimate",
     "studentized": "the studentized (bootstrap-t) method",
+    "covariance": "the variance of the held-out losses and their covariance due to shared training rows, with a gamma "
+    "interval for losses (Fay and Feuer, 1997) and a score interval for rates (Wilson, 1927)",
     "naive": "the spread of the held-out losses, treated as independent",
     "corrected_t": "the corrected resampled t method (Nadeau and Bengio, 2003)",
+    "monte_carlo": "the Monte Carlo error of the simulation",
     "nested_cv": "nested cross-validation (Bates, Hastie and Tibshirani, 2024)",
 }
 # What to say if some candidate has a metric that ends this way.
@@ -59,14 +62,15 @@ def methods_paragraphs(overview: Overview, versions: Sequence[Mapping[str, str]]
 
 
 def _rows(job: JobRecord) -> str:
-    return f"{counted(int(job.candidates[0].metrics['n']), 'row')} of {job.dataset['name']}"
+    rows, name = int(job.candidates[0].metrics["n"]), job.dataset["name"]
+    return counted(rows, "simulated row") if name == "simulated" else f"{counted(rows, 'row')} of {name}"
 
 
 def _data(jobs: Sequence[JobRecord]) -> Iterator[str]:
     firsts = [job.candidates[0] for job in jobs]
     tables = [table for first in firsts if isinstance(table := first.settings.get("dataset"), Mapping)]
     where = _either(table["where"] for table in tables if table.get("where"))
-    sentence = f"We used {_either(map(_rows, jobs))}" + f" for which {where}" * bool(where)
+    sentence = f"The data were {_either(map(_rows, jobs))}" + f" for which {where}" * bool(where)
     if any(table.get("sample") for table in tables):
         sentence += ", sampled at random"
     if dropped := {int(first.metrics.get("rows_dropped", 0)) for first in firsts} - {0}:
@@ -79,7 +83,7 @@ def _data(jobs: Sequence[JobRecord]) -> Iterator[str]:
 def _of_models(candidates: Sequence[CandidateRecord], most: int) -> Iterator[str]:
     formulas = list(dict.fromkeys(one.settings["formula"] for one in candidates))
     models, responses = (_either(one.facts[fact] for one in candidates) for fact in ("model", "response"))
-    varied = listed(dict.fromkeys(key for one in candidates for key in one.varied))
+    varied = listed(_span(key, candidates) for key in dict.fromkeys(key for one in candidates for key in one.varied))
     formula = f" with the formula {formulas[0]}" * (len(formulas) == 1)
     if most > 1:
         yield f"We compared {most:,} models of {responses}, fitted by {models}{formula}, that differed in {varied}."
@@ -97,16 +101,21 @@ def _of_models(candidates: Sequence[CandidateRecord], most: int) -> Iterator[str
         yield f"A row was classed as {positive} if its predicted probability exceeded {threshold}."
     yield "Every step that learns from data was repeated on each training set."
     if any(one.facts.get("path") == "shortcut" for one in candidates):
-        yield "Where possible, predictions came from exact identities that give the same result as refitting."
+        yield "Where possible, predictions came from shortcuts that give the same result as refitting."
     yield _intervals(candidates)
     if most > 1 and any("rank" in one.metrics for one in candidates):
         ranking = _either(one.quantities[0].title for one in candidates)
         yield (
             f"Candidates that shared their rows and splits were ranked by {ranking} and compared with the best by "
-            "paired differences, with no adjustment for multiple comparisons."
+            "paired differences, whose intervals allow for the best having been picked (Bonferroni)."
         )
     names = {name for one in candidates for name in one.metrics}
     yield from (sentence for ending, sentence in _EXTRAS.items() if any(name.endswith(ending) for name in names))
+
+
+def _span(key: str, candidates: Sequence[CandidateRecord]) -> str:
+    numbers = [value for one in candidates if isinstance(value := one.varied.get(key), int | float)]
+    return f"{key} ({min(numbers)} to {max(numbers)})" if numbers else key
 
 
 def _of_statistics(candidates: Sequence[CandidateRecord]) -> Iterator[str]:
@@ -117,7 +126,8 @@ def _of_statistics(candidates: Sequence[CandidateRecord]) -> Iterator[str]:
     else:
         written = [statistic for one in candidates for statistic in one.settings["statistic"]]
         what = listed(dict.fromkeys(map(_definition, written)))
-    yield f"We estimated {what}, and assessed bias and standard error by {_either(one.facts['scheme'] for one in candidates)}."
+    schemes = _either(one.facts["scheme"] for one in candidates)
+    yield f"We estimated {what}, and assessed bias and standard error by {schemes}."
     yield _intervals(candidates)
     if any(one.metrics.get(f"{quantity.name}_nonfinite") for one in candidates for quantity in one.quantities):
         yield "Replicates that were not finite were counted, and infinite ones kept their place in the ordering."

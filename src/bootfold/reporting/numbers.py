@@ -16,7 +16,7 @@ def number(value: float | None, digits: int = BRIEF_DIGITS, spread: float | None
         return "undefined" if math.isnan(value) else "Inf" if value > 0 else "-Inf"
     if value == 0:
         return "0"
-    size = math.floor(math.log10(abs(value)))
+    size = int(f"{value:.{digits - 1}e}".partition("e")[2])
     if spread and 1e-13 * abs(value) < spread < math.inf:
         digits = max(digits, size - math.floor(math.log10(spread)) + 2)
     if size < -5 or size >= max(digits, 9):
@@ -32,12 +32,23 @@ def p_value(value: float | None) -> str:
     return "<0.0001" if value is not None and value < 1e-4 else number(value)
 
 
-def interval(low: float | None, high: float | None, digits: int = BRIEF_DIGITS) -> str:
+def interval(low: float | None, high: float | None) -> str:
     if low is None or high is None:
         return ""
     if math.isnan(low) and math.isnan(high):
         return "undefined"
-    return f"[{number(low, digits, high - low)}, {number(high, digits, high - low)}]"
+    return f"[{number(low, spread=high - low)}, {number(high, spread=high - low)}]"
+
+
+def difference(value: float, low: float, high: float) -> str:
+    """A difference and its interval, all to the decimal place of the largest one's third digit."""
+    if not (math.isfinite(low) and math.isfinite(high)):
+        return number(value, 3)
+    largest = max(abs(low), abs(high))
+    if not 1e-5 <= largest < 1e9:
+        return f"{number(value, 2)} [{number(low, 2)}, {number(high, 2)}]"
+    decimals = max(2 - math.floor(math.log10(largest)), 0)
+    return f"{value:.{decimals}f} [{low:.{decimals}f}, {high:.{decimals}f}]"
 
 
 def percent(share: float) -> str:

@@ -1,7 +1,7 @@
 """Several jobs seen together. Runs are ranked against each other only if they are comparable."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -112,7 +112,7 @@ class Overview:
 
     @cached_property
     def _values(self) -> list[Values]:
-        return [job_values(job) for job in self.jobs]
+        return [job_values(job) for job in self.jobs] if len(self.jobs) > 1 else [{}]
 
     def _apart_by_seed(self, members: list[int]) -> list[list[int]]:
         """LOOCV splits alike under every seed, but a candidate should not compete with itself."""
@@ -144,15 +144,16 @@ def _question(job: JobRecord) -> Hashable | None:
     if first.task == "statistic":
         return None
     scored = {
-        (
-            replace(one.quantities[0], interval_method=""),
-            one.facts.get("response"),
-            str(one.facts.get("classes")),
-            one.settings.get("weights"),
-        )
+        (replace(one.quantities[0], interval_method=""), one.facts["scale"], _ranking_expression(one))
         for one in job.candidates
     }
-    return job.digests["data"], job.digests["splits"], first.task, frozenset(scored)
+    return job.digests["splits"], frozenset(scored)
+
+
+def _ranking_expression(candidate: CandidateRecord) -> str:
+    """Two custom costs may share a name."""
+    cost = next(iter(candidate.settings["cost"]), None)
+    return str(cost.get("expr") if isinstance(cost, Mapping) else cost or None)
 
 
 def _ranked_afresh(candidates: Sequence[CandidateRecord]) -> tuple[tuple[CandidateRecord, ...], str]:

@@ -2,11 +2,12 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from bootfold.reporting.grid import Column, Grid
+from bootfold.reporting.grid import Column, Grid, in_blocks
 from bootfold.reporting.methods import headline
 from bootfold.reporting.notes import gathered_notes
 from bootfold.reporting.numbers import R_DIGITS
@@ -29,8 +30,8 @@ def result_lines(overview: Overview, failures: Sequence[Failure], width: int) ->
     if overview.jobs:
         yield from _wrapped(f"{overview.jobs[0].name}: {headline(overview)}", width, "bold")
         yield Line("")
-    for grid in result_grids(overview, R_DIGITS, MOST_ROWS):
-        yield from grid_lines(grid, width)
+    for count, grid in enumerate(result_grids(overview, R_DIGITS, MOST_ROWS)):
+        yield from grid_lines(grid if count or overview.studies else replace(grid, title=""), width)
         yield Line("")
     notes = gathered_notes(overview)
     if len(notes) > MOST_NOTES:
@@ -46,35 +47,30 @@ def result_lines(overview: Overview, failures: Sequence[Failure], width: int) ->
 
 def grid_lines(grid: Grid, width: int) -> Iterator[Line]:
     """Labels too long to stand beside their numbers go above them. Columns that still don't fit go underneath."""
-    labels = [column for column in grid.columns if column.is_label]
-    figures = [column for column in grid.columns if not column.is_label]
+    labels, figures = grid.labels, grid.figures
     margin = _width(labels) + len(_GAP) if labels else 0
-    beside = margin + _width(figures) <= width or (margin <= width // 3 and len(_GAP) + _width(figures) > width)
+    needed = [column for column in figures if column.role != "extra"]
+    beside = margin + _width(needed) <= width or margin <= width // 4
+    room = width - (margin if beside else len(_GAP))
     yield from _wrapped(grid.title, width)
-    for count, block in enumerate(_blocks(figures, width - (margin if beside else len(_GAP)))):
+    if _width(needed) <= room < _width(figures):
+        figures = needed
+    for count, block in enumerate(in_blocks(figures, lambda some: _width(some) <= room)):
         if count:
             yield Line("")
-        shown = [column for column in grid.columns if column in block or (beside and column.is_label)]
+        shown = [*labels, *block] if beside else block
         heading, *rows = (_GAP.join(cells).rstrip() for cells in zip(*map(_padded, shown), strict=True))
         indent = "" if beside else _GAP
         yield Line(indent + heading, "dim")
         yield Line("-" * (len(indent) + _width(shown)), "dim")
         for at, row in enumerate(rows):
             style = "bold" if at in grid.strong else ""
+            if at in grid.sections:
+                yield from _wrapped(f"With {grid.sections[at]}:", width, "italic")
             if not beside:
                 yield from _wrapped(", ".join(column.cells[at] for column in labels), width, style, indent=_GAP * 2)
             yield Line(indent + row, style)
     yield from _wrapped(grid.footnote, width, "dim")
-
-
-def _blocks(columns: Sequence[Column], width: int) -> list[list[Column]]:
-    blocks: list[list[Column]] = []
-    for column in columns:
-        if blocks and _width([*blocks[-1], column]) <= width:
-            blocks[-1].append(column)
-        else:
-            blocks.append([column])
-    return blocks
 
 
 def _padded(column: Column) -> list[str]:

@@ -91,9 +91,9 @@ def _runs(overview: Overview, provenance: Provenance, own: list[dict[str, Any]])
     places = places[:_MOST_RUNS]
     ids = [provenance.run_ids[job][at] if provenance.run_ids[job] else "" for job, at in places]
     if len(jobs) > 1:
-        grid.add("The job's own settings", [shortened(_flow(own[job]), 500) for job, _ in places], is_label=True)
+        grid.add("The job's own settings", [shortened(_flow(own[job]), 500) for job, _ in places], "label")
     elif len(places) > 1 and any(ids):
-        grid.add("Candidate", [jobs[job].candidates[at].label for job, at in places], is_label=True)
+        grid.add("Candidate", [jobs[job].candidates[at].label for job, at in places], "label")
     if len(places) > 1:
         grid.add("Run", ids)
     return grid

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bootfold.core.errors import listed
 from bootfold.core.records import CandidateRecord, JobRecord
+from bootfold.reporting.grid import Column, Grid, in_blocks
 from bootfold.reporting.methods import headline, methods_paragraphs
 from bootfold.reporting.notes import gathered_notes
 from bootfold.reporting.numbers import BRIEF_DIGITS, R_DIGITS
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 MOST_ROWS = 200
 MOST_NOTEBOOK_ROWS = 30
 MOST_DRAWN = 4  # candidates whose own figures are shown
+_PAGE_CHARACTERS = 92
+_LABEL_CHARACTERS = 26  # longer labels wrap
 
 
 def html_report(jobs: Sequence[JobRecord], provenance: Provenance, failures: Sequence[Failure] = ()) -> str:
@@ -42,7 +46,7 @@ def html_report(jobs: Sequence[JobRecord], provenance: Provenance, failures: Seq
             name=listed(dict.fromkeys(job.name for job in jobs)) or "bootfold",
             headline=headline(overview),
             finding=overview.finding,
-            grids=grids,
+            tables=[_fitted_to_the_page(grid) for grid in grids],
             failures=failures,
             figures=[(plot.title, plot.caption, _image(plot)) for plot in plots],
             notes=gathered_notes(overview),
@@ -77,6 +81,19 @@ def _featured(overview: Overview) -> list[CandidateRecord]:
             featured.setdefault(key, group.named(one))
     chosen = list(featured.values())
     return chosen[: MOST_DRAWN if chosen and chosen[0].task == "statistic" else 1]
+
+
+def _fitted_to_the_page(grid: Grid) -> list[Grid]:
+    """A wide table in parts, one under the other, each of which leaves the labels room to be read."""
+
+    def width(column: Column) -> int:
+        return max(map(len, [*column.heading.split(), *column.aligned(" ")])) + 2
+
+    room = _PAGE_CHARACTERS - sum(min(width(column), _LABEL_CHARACTERS) for column in grid.labels)
+    blocks = in_blocks(grid.figures, lambda some: sum(map(width, some)) <= room)
+    parts = [replace(grid, title="", footnote="", columns=[*grid.labels, *block]) for block in blocks]
+    parts[0].title, parts[-1].footnote = grid.title, grid.footnote
+    return parts
 
 
 def _image(plot: "Plot") -> str:

@@ -53,11 +53,13 @@ class SeedStudy:
                 f"{number(high, spread=high - low)}."
             )
         wins, labels = self.wins, self.labels
-        first, *rest = [at for at in np.argsort(-wins, kind="stable") if wins[at]]
-        if not rest:
-            return f"{opening} {len(self.seeds):,} seeds, {labels[first]} won every time."
-        others = listed([f"{labels[at]} {_times(wins[at])}" for at in rest], most=3)
-        return f"{opening} {len(self.seeds):,} seeds, {labels[first]} won {_times(wins[first])}, {others}."
+        leaders = [label for label, won in zip(labels, wins, strict=True) if won == wins.max()]
+        rest = [f"{labels[at]} ({wins[at]:,})" for at in np.argsort(-wins, kind="stable") if 0 < wins[at] < wins.max()]
+        how_often = f"most often ({_times(wins.max())}{' each' * (len(leaders) > 1)})"
+        sentence = f"{listed(leaders, most=3)} won {'every time' if wins.max() == len(self.seeds) else how_often}"
+        return (
+            f"{opening} {len(self.seeds):,} seeds, {sentence}" + f", ahead of {listed(rest, most=3)}" * bool(rest) + "."
+        )
 
 
 def seed_studies(groups: Sequence[tuple[Values, Sequence[CandidateRecord]]]) -> list[SeedStudy]:

@@ -20,7 +20,8 @@ MOST_STUDIES = 4
 
 def candidate_figures(candidate: CandidateRecord) -> dict[str, Plot]:
     """What one candidate's own tables show."""
-    tables, plots = candidate.tables, {}
+    tables = candidate.tables
+    plots: dict[str, Plot] = {}
     with styled():
         if "predictions" in tables:
             classifies = candidate.facts.get("classes")

@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from bootfold.core.columns import Floats
 from bootfold.core.records import CandidateRecord
-from bootfold.reporting.figures.style import BLUE, GREEN, GREY, INK, ORANGE, SERIES, VERMILION, Plot, wrapped
+from bootfold.reporting.figures.style import BLUE, GREEN, GREY, INK, ORANGE, SERIES, VERMILION, Look, Plot, wrapped
 from bootfold.reporting.numbers import count, number
 
 MOST_CLASSES = 20
@@ -85,8 +85,8 @@ def _confusion(candidate: CandidateRecord, table: pd.DataFrame, counts: Floats, 
     for (row, column), value in np.ndenumerate(counts):
         text = count(value) if value >= 100 or value.is_integer() else number(value, 3)
         text += f"\n{shares[row, column]:.1%}" * few
-        look = {"color": "white" if shares[row, column] > 0.7 else INK, "fontsize": 9 if few else 6.5}
-        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", **look)  # type: ignore[arg-type]
+        look: Look = {"color": "white" if shares[row, column] > 0.7 else INK, "fontsize": 9 if few else 6.5}
+        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", **look)
     names: Sequence[str] = [candidate.facts["classes"][at] for at in shown]
     middles = np.arange(len(shown)) + 0.5
     across = [wrapped(name, max(56 // len(shown), 8) if few else 16, 2 if few else 1) for name in names]
@@ -135,7 +135,7 @@ def _thresholds(candidate: CandidateRecord, found: Rates, threshold: float) -> P
     cost.set(ylim=(0, min(1.02, max(1.05 * found.error_rate[at[10:-10]].max(), 0.01))), ylabel="Error rate")
     kinds.plot(x, found.sensitivity[at], "--", color=ORANGE, label="Sensitivity")
     kinds.plot(x, found.specificity[at], "-.", color=GREEN, label="Specificity")
-    kinds.set(ylim=(0, 1.02), ylabel="Share of the class that is right")
+    kinds.set(ylim=(0, 1.02), ylabel="Sensitivity and specificity")
     for axes in (cost, kinds):
         axes.axvline(threshold, color=VERMILION, linewidth=1, label=f"Threshold {threshold:g}")
         axes.set(xlim=(0, 1), xlabel="Threshold")

@@ -5,7 +5,7 @@ import numpy as np
 from bootfold.core.records import CandidateRecord
 from bootfold.reporting.figures.layouts import MOST_ROWS, row_marks, row_plot
 from bootfold.reporting.figures.scales import around, drawable
-from bootfold.reporting.figures.style import BLUE, GREY, INK, Plot
+from bootfold.reporting.figures.style import BLUE, GREY, INK, Look, Plot
 from bootfold.reporting.numbers import interval_heading, number
 
 
@@ -22,9 +22,8 @@ def coefficient_plot(candidate: CandidateRecord) -> Plot:
     )
     # On one scale, a large coefficient would shrink the others' intervals to nothing.
     usable = drawable(errors[errors > 0])
-    standardise = (
-        len(usable) > 0 and np.nanmax(np.abs(estimates)) > 60 * usable.min() and usable.max() > 5 * usable.min()
-    )
+    sizes = drawable(np.abs(estimates) + 2 * errors)
+    standardise = len(usable) > 0 and sizes.max() > 100 * usable.min() and usable.max() > 5 * usable.min()
     unit = errors if standardise else np.ones(len(shown))
     classical = np.array([estimates - 2 * errors, estimates + 2 * errors]) / unit
     caption = "Coefficients of the fit to all rows, with their values on the right."
@@ -37,7 +36,7 @@ def coefficient_plot(candidate: CandidateRecord) -> Plot:
     if both:
         label = f"Resampled {interval_heading(candidate.quantities[0])}"
         row_marks(axes, window, rows - 0.15, estimates / unit, list(resampled / unit), color=BLUE, label=label)
-    look = {"color": GREY, "marker": "s", "markersize": 4} if both else {"color": BLUE}
+    look: Look = {"color": GREY, "marker": "s", "markersize": 4} if both else {"color": BLUE}
     label = "± 2 classical standard errors" if len(usable) else "Estimate"
     row_marks(axes, window, rows + 0.15 * both, estimates / unit, list(classical), label=label, **look)
     for row, estimate in enumerate(estimates):

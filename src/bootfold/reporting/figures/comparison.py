@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from matplotlib.ticker import FuncFormatter
+from matplotlib.transforms import offset_copy
 
 from bootfold.core.columns import Floats, Mask
 from bootfold.core.records import CandidateRecord, Quantity
 from bootfold.reporting.figures.layouts import MOST_ROWS, Path, flexibility, mark_beyond, path_of, row_marks, row_plot
-from bootfold.reporting.figures.scales import Window, around, around_best, metric
-from bootfold.reporting.figures.style import BLUE, GREY, INK, SERIES, VERMILION, Plot, wrapped
-from bootfold.reporting.numbers import interval_heading
+from bootfold.reporting.figures.scales import Window, around, around_best, metric, plain_tick
+from bootfold.reporting.figures.style import BLUE, GREY, INK, SERIES, VERMILION, Look, Plot, wrapped
+from bootfold.reporting.numbers import interval_heading, percent
 from bootfold.reporting.overview import Group, rank_of
 from bootfold.reporting.text import capitalised
 
 MOST_QUANTITIES = 4
-_MOST_WHISKERS = 30  # more than this many become a band
+_MOST_WHISKERS = 40  # more than this many become a band
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class _Scores:
     highs: Floats
     training: Floats
     wins: Mask
+    simplest: Mask  # the one-standard-error choice, where that is not the best
     floor: tuple[str, float] | None  # the error that no model can beat
     scored_on: str
 
@@ -37,8 +40,9 @@ class _Scores:
             metric(candidates, quantity.name + suffix) for suffix in ("", "_ci_low", "_ci_high", "_train")
         )
         wins = metric(candidates, "rank") == 1
+        simplest = np.array([bool(one.facts.get("one_se_choice")) for one in candidates]) & ~wins & wins.any()
         scored_on = {"simulation": "Expected test", "statistic": "Estimate"}.get(first.task, "Held-out")
-        return cls(quantity, values, lows, highs, training, wins & ~wins.all(), _floor(candidates), scored_on)
+        return cls(quantity, values, lows, highs, training, wins & ~wins.all(), simplest, _floor(candidates), scored_on)
 
     @property
     def window(self) -> Window:
@@ -88,25 +92,30 @@ def _curve(scores: _Scores, path: Path, remark: str) -> Plot:
     plot = Plot(f"{capitalised(scores.quantity.title)} against {path.key}", scores.caption(remark), height=4)
     axes, window, alone = plot.add_subplot(), scores.window, len(path.lines) == 1
     path.set_x(axes)
-    for (label, at), (colour, marker) in zip(path.lines.items(), SERIES, strict=False):
-        x, lows, highs = path.x[at], window.clipped(scores.lows[at]), window.clipped(scores.highs[at])
-        many = len(at) > _MOST_WHISKERS
-        if many or not alone:
-            axes.fill_between(x, lows, highs, color=colour, alpha=0.12, linewidth=0)
+    for place, ((label, at), (colour, marker)) in enumerate(zip(path.lines.items(), SERIES, strict=False)):
+        x, values, many = path.x[at], scores.values[at], len(at) > _MOST_WHISKERS // len(path.lines)
+        lows, highs = window.clipped(scores.lows[at]), window.clipped(scores.highs[at])
+        if many:
+            axes.fill_between(x, lows, highs, color=colour, alpha=0.14, linewidth=0)
         else:
-            axes.vlines(x, lows, highs, color=colour, alpha=0.5, linewidth=1.5)
-        key = scores.key if alone else wrapped(label, 44)
-        axes.plot(x, window.clipped(scores.values[at]), color=colour, marker="" if many else marker,
-                  markevery=window.holds(scores.values[at]).tolist(), label=key)  # fmt: skip
-        mark_beyond(axes, window, x, scores.values[at], colour)
+            # Side by side, so that the whiskers of several lines don't hide each other.
+            aside = offset_copy(axes.transData, plot, x=3 * place - 1.5 * (len(path.lines) - 1), units="points")
+            axes.vlines(x, lows, highs, color=colour, alpha=0.5, linewidth=1.5).set_transform(aside)
+        look: Look = {"color": colour, "marker": "" if many else marker, "markevery": window.holds(values).tolist()}
+        axes.plot(x, window.clipped(values), label=scores.key if alone else wrapped(label, 44), **look)
+        mark_beyond(axes, window, x, values, colour)
         axes.plot(x, scores.training[at], "--", color=GREY if alone else colour, linewidth=1.2)
     if np.isfinite(scores.training).any():
         axes.plot([], [], "--", color=GREY, linewidth=1.2, label="Training")
     if scores.floor:
         axes.axhline(scores.floor[1], color=INK, linestyle=":", linewidth=1.2, label=scores.floor[0])
-    if scores.wins.any():
-        ring = {"markersize": 11, "markerfacecolor": "none", "markeredgewidth": 1.6, "label": "Best", "zorder": 5}
-        axes.plot(path.x[scores.wins], scores.values[scores.wins], "o", color=VERMILION, **ring)  # type: ignore[arg-type]
+    for some, marker, colour, label in (
+        (scores.wins, "o", VERMILION, "Best"),
+        (scores.simplest, "s", INK, "Simplest within 1 SE"),
+    ):
+        if some.any():
+            ring: Look = {"markersize": 11, "markerfacecolor": "none", "markeredgewidth": 1.4, "zorder": 5}
+            axes.plot(path.x[some], scores.values[some], marker, color=colour, label=label, **ring)
     window.set_y(axes)
     axes.set_ylabel(scores.title)
     plot.add_key()
@@ -145,15 +154,17 @@ def difference_plot(group: Group) -> Plot:
     quantity, shown = group.quantity, [group.candidates[at] for at in group.order[:MOST_ROWS]]
     values, lows, highs = (metric(shown, f"{quantity.name}_diff{end}") for end in ("", "_ci_low", "_ci_high"))
     caption = (
-        f"Each candidate's {quantity.title} less the best one's, with its {interval_heading(quantity)}. "
-        "Both are scored on the same splits, which cancels much of the noise that they share."
+        f"Each candidate's {quantity.title} less the best one's, with a {percent(quantity.level)} interval that "
+        "allows for the best having been picked. Scoring both on the same splits cancels much of their noise."
     )
     if len(shown) < len(group.candidates):
         caption += f" The first {len(shown)} of {len(group.candidates):,} are shown."
     plot, axes = row_plot("Paired differences from the best", caption, [candidate.label for candidate in shown])
     sizes = np.abs(values)
     typical = np.quantile(np.append(sizes[np.isfinite(sizes) & (sizes > 0)], 0), 0.5, method="higher")
-    near = sizes <= 8 * typical
+    narrowest = np.min(highs - lows, where=highs > lows, initial=np.inf)
+    stretched = typical > 10 * narrowest  # a linear axis would hide the close contests
+    near = sizes <= (np.inf if stretched else 8 * typical)
     window = around([0], values[near], lows[near], highs[near])
     rows, best, apart = np.arange(len(shown)), metric(shown, "rank") == 1, (lows > 0) | (highs < 0)
     looks = [
@@ -164,8 +175,13 @@ def difference_plot(group: Group) -> Plot:
     axes.axvline(0, color=INK, linewidth=0.8)
     for some, look in looks:
         row_marks(axes, window, rows[some], values[some], [lows[some], highs[some]], **look)
-    window.set_x(axes)
-    axes.set_xlabel(f"Difference in {wrapped(quantity.title, 40)}")
+    if stretched:
+        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(narrowest)))
+        axes.locator_params(axis="x", numticks=7)
+        axes.xaxis.set_major_formatter(FuncFormatter(plain_tick))
+    else:
+        window.set_x(axes)
+    axes.set_xlabel(f"Difference in {wrapped(quantity.title, 40)}" + " (logarithmic away from 0)" * bool(stretched))
     plot.add_key()
     return plot
 

@@ -10,8 +10,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from bootfold.core.columns import Floats, Ints
 from bootfold.core.records import CandidateRecord
-from bootfold.reporting.figures.scales import Window, plain_log_ticks
-from bootfold.reporting.figures.style import GREY, SERIES, Plot, wrapped
+from bootfold.reporting.figures.scales import Window, plain_log_ticks, plain_tick
+from bootfold.reporting.figures.style import GREY, SERIES, Look, Plot, wrapped
 from bootfold.reporting.labels import label_of
 from bootfold.reporting.numbers import number
 
@@ -37,7 +37,7 @@ class Path:
             else:
                 axes.set_xscale("log")
                 plain_log_ticks(axes.xaxis, positive[-1] / positive[0])
-            axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            axes.xaxis.set_major_formatter(FuncFormatter(plain_tick))
             axes.xaxis.set_minor_locator(NullLocator())
         elif (values == values.round()).all():
             axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, steps=[1, 2, 5, 10]))
@@ -95,21 +95,26 @@ def row_marks(axes: Axes, window: Window, rows: Any, values: Floats, ends: Seque
     rows, inside = np.asarray(rows), window.holds(values)
     if not len(rows):
         return
-    lows, highs = (window.clipped(end) for end in ends)
-    axes.hlines(rows[inside], lows[inside], highs[inside], color=look["color"], linewidth=1.5)
+    axes.hlines(rows, *(window.clipped(end) for end in ends), color=look["color"], linewidth=1.5)
     axes.plot(values[inside], rows[inside], linestyle="", zorder=3, **{"marker": "o", **look})
     for row, value in zip(rows[~inside], values[~inside], strict=True):
         left = value < window.low
         text = f"← {number(value, 3)}" if left else number(value, 3) + " →" * bool(value > window.high)
-        place = {"ha": "left" if left else "right", "va": "center", "transform": axes.get_yaxis_transform()}
+        place: Look = {"ha": "left" if left else "right", "va": "center", "transform": axes.get_yaxis_transform()}
         axes.text(0 if left else 1, row, text, fontsize=8, color=GREY, backgroundcolor="white", **place)
 
 
 def mark_beyond(axes: Axes, window: Window, x: Floats, values: Floats, colour: str) -> None:
     """Triangles at the edge for values above or below the window. If they are few, their values are written."""
     for outside, edge, marker in ((values > window.high, window.high, "^"), (values < window.low, window.low, "v")):
-        axes.plot(x[outside], np.full(outside.sum(), edge), marker, color=colour, clip_on=False, zorder=4)
+        if outside.any():
+            axes.plot(x[outside], np.full(outside.sum(), edge), marker, color=colour, clip_on=False, zorder=4)
         if outside.sum() <= 4:
             for at, value in zip(x[outside], values[outside], strict=True):
-                place = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center", "annotation_clip": False}
-                axes.annotate(number(value, 3), (at, edge), fontsize=8, color=GREY, **place)  # type: ignore[arg-type]
+                place: Look = {
+                    "xytext": (0, 6),
+                    "textcoords": "offset points",
+                    "ha": "center",
+                    "annotation_clip": False,
+                }
+                axes.annotate(number(value, 3), (at, edge), fontsize=8, color=GREY, **place)

@@ -1,12 +1,10 @@
 """Held-out predictions of a numeric response."""
 
-from typing import Any
-
 import numpy as np
 
 from bootfold.core.records import CandidateRecord
 from bootfold.reporting.figures.scales import around, around_bulk, thinned
-from bootfold.reporting.figures.style import BLUE, GREY, INK, VERMILION, Plot, wrapped
+from bootfold.reporting.figures.style import BLUE, GREY, INK, VERMILION, Look, Plot, wrapped
 
 
 def prediction_plot(candidate: CandidateRecord) -> Plot:
@@ -52,7 +50,7 @@ def prediction_plot(candidate: CandidateRecord) -> Plot:
     return plot
 
 
-def dot_look(count: int) -> dict[str, Any]:
+def dot_look(count: int) -> Look:
     """The more dots, the smaller and fainter. Many are stored as pixels, to keep the report small."""
     size, alpha = (4.5, 0.85) if count <= 100 else (3.5, 0.5) if count <= 1000 else (2.5, 0.3)
     return {"markersize": size, "alpha": alpha, "markeredgewidth": 0, "rasterized": count > 500}

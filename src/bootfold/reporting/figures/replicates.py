@@ -10,7 +10,7 @@ from bootfold.core.columns import Floats, Ints
 from bootfold.core.records import CandidateRecord, Quantity
 from bootfold.reporting.figures.predictions import dot_look
 from bootfold.reporting.figures.scales import Window, around, around_bulk, drawable, thinned
-from bootfold.reporting.figures.style import BLUE, GREY, INK, SKY, VERMILION, Plot, wrapped
+from bootfold.reporting.figures.style import BLUE, GREY, INK, SKY, VERMILION, Look, Plot, wrapped
 from bootfold.reporting.methods import method_name
 from bootfold.reporting.numbers import interval_heading
 
@@ -73,9 +73,13 @@ def jackknife_plot(candidate: CandidateRecord) -> Plot:
             axes.plot(x[named], values[named], "D", color=VERMILION, label="Influential")
         for at in named:
             side = -1 if x[at] > x.mean() else 1
-            place = {"xytext": (6 * side, 0), "textcoords": "offset points", "ha": "left" if side > 0 else "right"}
+            place: Look = {
+                "xytext": (6 * side, 0),
+                "textcoords": "offset points",
+                "ha": "left" if side > 0 else "right",
+            }
             name = f"row {x[at]:.0f}" if unit == "row" else wrapped(left_out.iloc[at], 20, 1)
-            axes.annotate(name, (x[at], values[at]), va="center", fontsize=8, **place)  # type: ignore[arg-type]
+            axes.annotate(name, (x[at], values[at]), va="center", fontsize=8, **place)
         window.set_y(axes)
         axes.locator_params(axis="x", integer=True)
         axes.set(xlabel=f"{unit.title()} left out", ylabel=wrapped(quantity.title, 36 if len(plot.axes) == 1 else 22))

@@ -1,5 +1,6 @@
 """Axes that show the values that matter, however wild or many the rest are."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from bootfold.core.columns import Floats, Ints, Mask
 from bootfold.core.records import CandidateRecord
 
 MOST_POINTS = 4000
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _DRAWABLE = 1e150  # matplotlib overflows on wider axes
 
 
@@ -79,8 +81,17 @@ def around_best(values: Floats, lows: Floats, highs: Floats, best: int, *also: F
 
 def plain_log_ticks(axis: Axis, span: float) -> None:
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if span < 300 else (1,)))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_major_formatter(FuncFormatter(plain_tick))
     axis.set_minor_formatter(NullFormatter())
+
+
+def plain_tick(value: float, position: int | None = None) -> str:
+    """In place of matplotlib's powers of ten, which are written as mathematics."""
+    mantissa, _, power = f"{value:.3e}".partition("e")
+    text = f"{value:,.6g}"
+    if not -5 < int(power) < 5:
+        text = f"{float(mantissa):g}\N{MULTIPLICATION SIGN}10{str(int(power)).translate(_RAISED)}"
+    return re.sub("^(-?)1\N{MULTIPLICATION SIGN}", r"\1", text).replace("-", "\N{MINUS SIGN}")
 
 
 def drawable(values: Floats) -> Floats:

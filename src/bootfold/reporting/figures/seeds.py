@@ -4,7 +4,7 @@ import numpy as np
 
 from bootfold.reporting.figures.layouts import MOST_ROWS, mark_beyond, path_of, row_marks, row_plot
 from bootfold.reporting.figures.scales import around, around_best, thinned
-from bootfold.reporting.figures.style import BLUE, INK, VERMILION, Plot, wrapped
+from bootfold.reporting.figures.style import BLUE, INK, VERMILION, Look, Plot, wrapped
 from bootfold.reporting.seeds import SeedStudy
 from bootfold.reporting.text import capitalised
 
@@ -25,13 +25,13 @@ def _spread(study: SeedStudy) -> Plot:
     title = _titled(f"{capitalised(quantity.title)} under {len(values):,} seeds", study)
     caption = f"{capitalised(quantity.title)} under each seed, and its median. The spread is due to random draws alone."
     values = values[thinned(len(values), _MOST_SEEDS)]
-    faint = {"color": BLUE, "alpha": max(0.15, min(0.6, 4 / len(values)))}
+    faint: Look = {"color": BLUE, "alpha": max(0.15, min(0.6, 4 / len(values)))}
     path = path_of(study.seeds[0])
     if path and len(path.lines) == 1:
         plot = Plot(title, caption, height=4)
         axes, (at,) = plot.add_subplot(), path.lines.values()
         path.set_x(axes)
-        axes.plot(path.x[at], values[:, at].T, linewidth=0.9, label="One seed", **faint)  # type: ignore[arg-type]
+        axes.plot(path.x[at], values[:, at].T, linewidth=0.9, label="One seed", **faint)
         axes.plot(path.x[at], middle[at], "o-", color=INK, label="Median")
         mark_beyond(axes, window, path.x[at], middle[at], INK)
         window.set_y(axes)
@@ -40,7 +40,7 @@ def _spread(study: SeedStudy) -> Plot:
         at = np.argsort(-study.wins, kind="stable")[:MOST_ROWS]
         plot, axes = row_plot(title, caption, [study.labels[one] for one in at])
         heights = np.arange(len(at)) + np.linspace(-0.22, 0.22, len(values))[:, None]
-        axes.plot(values[:, at].ravel(), heights.ravel(), "o", markersize=4, label="One seed", **faint)  # type: ignore[arg-type]
+        axes.plot(values[:, at].ravel(), heights.ravel(), "o", markersize=4, label="One seed", **faint)
         tick = {"color": INK, "marker": "|", "markersize": 16, "markeredgewidth": 1.6, "label": "Median"}
         row_marks(axes, window, range(len(at)), middle[at], [middle[at]] * 2, **tick)
         window.set_x(axes)
@@ -58,7 +58,7 @@ def _wins(study: SeedStudy) -> Plot:
     axes.bar_label(bars, padding=4, fontsize=8.5)
     axes.grid(False, axis="y")
     axes.locator_params(axis="x", integer=True)
-    axes.set(xlim=(0, 1.06 * seeds), xlabel="Seeds won")
+    axes.set(xlim=(0, 1.08 * wins.max()), xlabel="Seeds won")
     return plot
 
 

@@ -8,7 +8,7 @@ from bootfold.core.columns import Floats
 from bootfold.core.records import CandidateRecord
 from bootfold.reporting.figures.layouts import MOST_ROWS, Path, flexibility, mark_beyond, path_of, row_plot
 from bootfold.reporting.figures.scales import Window, around_best, metric, thinned
-from bootfold.reporting.figures.style import BLUE, GREEN, INK, ORANGE, PALE, Plot, wrapped
+from bootfold.reporting.figures.style import BLUE, GREEN, INK, ORANGE, PALE, Look, Plot, wrapped
 from bootfold.reporting.numbers import number
 from bootfold.reporting.overview import rank_of
 from bootfold.reporting.tables import ERROR_PARTS
@@ -32,11 +32,18 @@ def _part_curves(candidates: Sequence[CandidateRecord], path: Path) -> Plot:
     total = np.sum(list(parts.values()), axis=0)
     window = Window(0, _ceiling(total))
     path.set_x(axes)
-    axes.plot(path.x[at], total, "o-", color=BLUE, label="Expected test MSE")
+    axes.plot(
+        path.x[at],
+        window.clipped(total),
+        "o-",
+        color=BLUE,
+        markevery=window.holds(total).tolist(),
+        label="Expected test MSE",
+    )
     mark_beyond(axes, window, path.x[at], total, BLUE)
     for name, (colour, line) in _PARTS.items():
-        look = {"color": INK if colour == PALE else colour, "markersize": 4, "label": ERROR_PARTS[name]}
-        axes.plot(path.x[at], parts[name], line, **look)  # type: ignore[arg-type]
+        look: Look = {"color": INK if colour == PALE else colour, "markersize": 4, "label": ERROR_PARTS[name]}
+        axes.plot(path.x[at], window.clipped(parts[name]), line, markevery=window.holds(parts[name]).tolist(), **look)
     axes.set(ylim=(-0.02 * window.high, window.high), ylabel="Squared error")
     return plot
 
@@ -80,8 +87,8 @@ def boundary_plot(candidate: CandidateRecord) -> Plot:
     names = candidate.facts.get("classes") or ("0", "1")
     for value, (name, colour, marker) in enumerate(zip(names, (BLUE, ORANGE), "o^", strict=True)):
         some = sample[sample["y"] == value]
-        look = {"color": colour, "markersize": 4, "markeredgewidth": 0, "alpha": 0.8, "label": f"y = {name}"}
-        axes.plot(some["x1"], some["x2"], marker, **look)  # type: ignore[arg-type]
+        look: Look = {"color": colour, "markersize": 4, "markeredgewidth": 0, "alpha": 0.8, "label": f"y = {name}"}
+        axes.plot(some["x1"], some["x2"], marker, **look)
     for label, values, level, line in (("Fitted", fitted, threshold, "-"), ("Bayes", truth, 0.5, "--")):
         if np.nanmin(values) <= level < np.nanmax(values):
             axes.contour(x1, x2, values, [level], colors=INK, linestyles=line, linewidths=1.4)

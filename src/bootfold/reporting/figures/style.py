@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 import matplotlib.style
 import numpy as np
@@ -18,9 +18,11 @@ from bootfold.reporting.text import printable
 
 # Okabe and Ito's colours, which stay distinct under colour blindness. Markers and dashes differ as well.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
-SERIES = tuple(zip((BLUE, GREEN, ORANGE, PURPLE, SKY, "#444444"), "os^DvP", strict=True))
+SERIES = tuple(zip((BLUE, ORANGE, GREEN, PURPLE, SKY, "#444444"), "os^DvP", strict=True))
 INK, GREY, PALE = "#1f2328", "#6e7781", "#c9d1d9"
 WIDTH = 7.0  # inches, the text width of a printed page
+
+Look: TypeAlias = dict[str, Any]  # keywords for a matplotlib artist
 
 _STYLE = {
     "axes.axisbelow": True,
@@ -33,6 +35,8 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 9,
+    "figure.constrained_layout.h_pad": 0.06,
+    "figure.constrained_layout.w_pad": 0.09,
     "figure.titlesize": 10.5,
     "figure.titleweight": "bold",
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Helvetica", "Arial"],
@@ -60,10 +64,14 @@ _one_at_a_time = threading.RLock()
 
 @contextmanager
 def styled() -> Iterator[None]:
-    with _one_at_a_time, matplotlib.style.context(_STYLE, after_reset=True):  # type: ignore[arg-type]
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            yield
+    with (
+        _one_at_a_time,
+        matplotlib.style.context(_STYLE, after_reset=True),
+        warnings.catch_warnings(),
+        np.errstate(all="ignore"),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
 
 
 class Plot(Figure):
@@ -73,7 +81,7 @@ class Plot(Figure):
         super().__init__(figsize=(WIDTH, height), layout="constrained")
         FigureCanvasAgg(self)
         self.title, self.caption = printable(title), printable(caption)
-        self.suptitle(wrapped(title, 72), x=0.008, ha="left")
+        self.suptitle(wrapped(title, 72), x=0.013, ha="left")
 
     def panels(self, count: int, across: int = 2, **shared: Any) -> list[Axes]:
         across = min(count, across)
