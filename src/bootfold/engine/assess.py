@@ -18,7 +18,7 @@ from bootfold.engine.scales import common_scale
 from bootfold.engine.selection import check_selectable, selection
 from bootfold.engine.setting import Setting
 from bootfold.inference.costs import Cost
-from bootfold.inference.estimates import Estimate, estimate
+from bootfold.inference.estimates import Estimate, check_method, estimate
 from bootfold.inference.standings import ranked
 from bootfold.schemes.holdout import Holdout, TrainTuneTest
 from bootfold.schemes.plans import Plan
@@ -39,6 +39,7 @@ class Assessing:
             self.problems = on_rows(self.problems, self.three_way.open_rows)
         for entry in self.entries:
             entry.check(self.plan.fewest_training_rows)
+            check_method(entry.candidate.experiment.interval, self.plan)
         self.common = common_scale(self.problems)
         if setting.shared.select:
             if self.three_way:

@@ -97,4 +97,4 @@ def _expanded(text: str, source: Source, functions: Functions) -> tuple[Formula,
         Call("c", (written.response, written.right)), functions, "formula", (*BASES, "scale", "offset", "cbind")
     )
     spelled = {source.resolve(name): name for name in written.names if name not in CONSTANTS or name in source}
-    return written.expanded([spelled.get(name, name) for name in source.names]), set(spelled.values())
+    return written.expanded([spelled.get(name, name) for name in source.names]), set(written.names)

@@ -1,0 +1,117 @@
+"""Figures from R 4.2: glm, MASS, mgcv and nnet."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bootfold
+
+# With weights = gear: the weighted leave-one-out MSE, the deviance and the AIC.
+GLMS = [
+    ("mpg ~ wt + hp", "gaussian", "log", 5.240085126, 497.5386066, 145.456152),
+    ("mpg ~ wt + hp", "gaussian", "inverse", 5.385553154, 463.6145773, 143.1963248),
+    ("vs ~ mpg", "binomial", "logit", 0.1635132129, 99.76323448, 103.7632345),
+    ("vs ~ mpg", "binomial", "cloglog", 0.171884047, 103.3776454, 107.3776454),
+    ("vs ~ mpg", "binomial", "cauchit", 0.1675623876, 102.3520113, 106.3520113),
+    ("carb ~ wt + hp", "poisson", "log", 1.349763923, 47.90713175, 385.6993023),
+    ("carb ~ hp", "poisson", "sqrt", 1.352966848, 47.47737247, 383.269543),
+    ("carb ~ hp", "poisson", "identity", 1.413449946, 47.95328625, 383.7454568),
+    ("mpg ~ wt + hp", "Gamma", "inverse", 5.034609363, 1.122035515, 498.3454968),
+    ("mpg ~ wt + hp", "Gamma", "identity", 8.181195243, 1.756138587, 551.3119877),
+    ("mpg ~ wt + hp", "inverse.gaussian", "log", 5.574752533, 0.07135043724, 525.3549005),
+    ("mpg ~ wt", "inverse.gaussian", "inverse", 8.380280765, 0.1052758052, 569.2545583),
+    ("qsec ~ hp", "inverse.gaussian", "1/mu^2", 1.886556323, 0.03222757465, 389.4689414),
+    ("carb ~ wt + offset(log(gear))", "negative_binomial", "log", 1.901055979, 23.14257158, 463.4925959),
+    ("cbind(carb, gear) ~ wt", "binomial", "logit", 0.01092356076, 32.6821469, 306.7945195),
+]
+
+
+def first(**experiment):
+    return bootfold.run(**experiment).jobs[0].candidates[0]
+
+
+@pytest.mark.parametrize(("formula", "family", "link", "mse", "deviance", "aic"), GLMS)
+def test_families_and_links(formula, family, link, mse, deviance, aic):
+    model = {"kind": "glm", "family": family, "link": link, "theta": 2 if family == "negative_binomial" else None}
+    found = first(
+        dataset="mtcars", formula=formula, model=model, weights="gear", resampling="loocv", cost="mse"
+    ).metrics
+    assert [found["mse"], found["deviance"], found["aic"]] == pytest.approx([mse, deviance, aic], rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("kind", "first_row"),
+    [
+        ("lda", [0.27110289649, 0.343082257443, 0.385814846067]),
+        ("qda", [0.233290907571, 0.230110052412, 0.536599040016]),
+    ],
+)
+def test_discriminant_posteriors(kind, first_row):
+    predictions = first(dataset="mtcars", formula="gear ~ wt + mpg", model=kind, resampling="loocv").tables[
+        "predictions"
+    ]
+    assert list(predictions.loc[0, ["p0", "p1", "p2"]]) == pytest.approx(first_row, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("formula", "deviance"),
+    [("mpg ~ s(horsepower) + s(weight) + year", 3263.51128792), ("I(origin == 1) ~ weight", 332.600252)],
+)
+def test_gam_is_mgcvs_by_reml(formula, deviance):
+    found = first(dataset="auto", formula=formula, model="gam", resampling="holdout")
+    assert found.metrics["deviance"] == pytest.approx(deviance, rel=1e-5)
+    assert not found.metrics["unconverged_folds"]
+
+
+def test_multinomial():
+    found = first(dataset="auto", formula="origin ~ mpg + weight", model="multinomial", resampling="holdout").metrics
+    assert [found["deviance"], found["aic"], found["separated_folds"]] == pytest.approx(
+        [523.439641601, 535.439641601, 0]
+    )
+
+
+def test_coefficient_tables():
+    table = first(dataset="mtcars", formula="vs ~ mpg", model="logistic").tables["coefficients"]
+    assert list(table.iloc[1, 1:]) == pytest.approx([0.430413520263, 0.158421969587, 2.71688024953, 0.00659004466769])
+    table = first(dataset="mtcars", formula="mpg ~ poly(wt, 2) + factor(gear) + I(2 * wt)").tables["coefficients"]
+    assert list(table.iloc[0, 1:3]) == pytest.approx([19.65506422526, 0.757176793649])
+    assert list(table.iloc[2, 1:]) == pytest.approx([8.67163544213, 2.478503972850, 3.498737761618, 1.63879867366e-03])
+    assert table.term[5] == "I(2 * wt)" and np.isnan(table.estimate[5])
+
+
+@pytest.mark.parametrize(
+    ("formulas", "model", "p"),
+    [
+        (["vs ~ wt", "vs ~ poly(wt, 2) + hp"], "logistic", 0.000332451972342),
+        (["mpg ~ wt + qsec", "mpg ~ wt"], {"kind": "glm", "family": "gamma"}, 0.000103364215637),
+        (["mpg ~ log(wt)", "mpg ~ poly(wt, 2)"], "lm", np.nan),
+    ],
+)
+def test_analysis_of_deviance(formulas, model, p):
+    found = bootfold.run(dataset="mtcars", formula=formulas, model=model).jobs[0].candidates[1]
+    assert found.metrics.get("anova_p", np.nan) == pytest.approx(p, rel=1e-4, nan_ok=True)
+
+
+def test_a_separated_fold_is_counted_and_predicted_as_r_does():
+    found = first(dataset="mtcars", formula="am ~ wt + hp", model="logistic", resampling="loocv", cost="mse")
+    assert found.metrics["separated_folds"] == 1
+    assert found.metrics["mse"] == pytest.approx(0.069200483642, rel=1e-7)
+    assert any("separate" in note and "1 of 32" in note for note in found.notes)
+
+
+@pytest.mark.parametrize(
+    "model", ["logistic", {"kind": "glm", "family": "binomial", "link": "probit"}, {"kind": "glm", "family": "poisson"}]
+)
+def test_a_level_without_events_separates_every_fold(model):
+    draw = np.random.default_rng(0)
+    table = pd.DataFrame({"g": np.repeat(list("abc"), 20), "x": draw.normal(size=60)})
+    table["y"] = (draw.random(60) < 0.5) * (table.g != "c") * 1
+    found = first(dataset=table, formula="y ~ g + x", model=model, resampling={"kind": "kfold", "k": 3}, cost="mse")
+    assert found.metrics["separated_folds"] == 3
+
+
+def test_a_fit_without_a_maximum_is_counted():
+    model = {"kind": "glm", "family": "binomial", "link": "log"}
+    found = first(dataset="mtcars", formula="am ~ wt", model=model, resampling={"kind": "kfold", "k": 3}, cost="mse")
+    assert found.metrics["unconverged_folds"] == 3
+    assert any("did not converge" in note for note in found.notes)
