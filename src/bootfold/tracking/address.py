@@ -70,4 +70,4 @@ def local_path(uri: str) -> Path | None:
 
 def runs_page(server: str, experiment_id: str) -> str:
     """Without `workflowType`, MLflow opens on a page for language models that shows no runs."""
-    return f"{server.replace('***@', '')}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
+    return f"{server}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"

@@ -56,11 +56,12 @@ class LocalStore(Store):
         return str(experiment_id) if stage else self._create_experiment(name)
 
     def add(self, experiment_id: str, runs: Sequence[NewRun]) -> list[str]:
-        root = self._location("SELECT artifact_location FROM experiments WHERE experiment_id = ?", experiment_id)
-        if not (self._writes_directly and (folder := local_path(root))):
-            return super().add(experiment_id, runs)
-        ids = [uuid.uuid4().hex for _ in runs]
         with self._connection() as db:
+            query = "SELECT artifact_location FROM experiments WHERE experiment_id = ?"
+            (root,) = db.execute(query, [experiment_id]).fetchone()
+            if not (self._writes_directly and (folder := local_path(root))):
+                return super().add(experiment_id, runs)
+            ids = [uuid.uuid4().hex for _ in runs]
             try:
                 for run_id, run in zip(ids, runs, strict=True):
                     write_files(folder / run_id / "artifacts", run.files)
@@ -75,11 +76,12 @@ class LocalStore(Store):
         return ids
 
     def attach(self, run_id: str, files: Mapping[str, bytes]) -> None:
-        if folder := local_path(self._location("SELECT artifact_uri FROM runs WHERE run_uuid = ?", run_id)):
-            with self.explaining_faults():
+        with self._connection() as db:
+            (uri,) = db.execute("SELECT artifact_uri FROM runs WHERE run_uuid = ?", [run_id]).fetchone()
+            if folder := local_path(uri):
                 write_files(folder, files)
-        else:
-            super().attach(run_id, files)
+            else:
+                super().attach(run_id, files)
 
     def experiments(self) -> dict[str, str]:
         with self.explaining_faults():
@@ -113,10 +115,6 @@ class LocalStore(Store):
         with self._connection() as db:
             db.execute("BEGIN IMMEDIATE")
             return tables.insert_experiment(db, name, root)
-
-    def _location(self, query: str, key: str) -> str:
-        with self._connection() as db:
-            return db.execute(query, [key]).fetchone()[0]
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:

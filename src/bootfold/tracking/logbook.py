@@ -1,7 +1,7 @@
 """One experiment in a store: writes results to it, and finds those that it already holds."""
 
 import hashlib
-import time
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from bootfold.core.errors import BootfoldError, counted
 from bootfold.core.progress import tracked
+from bootfold.core.records import JobRecord
 from bootfold.reporting.overview import Overview, Place
 from bootfold.tracking import entities
 from bootfold.tracking.address import runs_page
-from bootfold.tracking.entities import FoundRun
+from bootfold.tracking.entities import FoundRun, NewRun
 from bootfold.tracking.result import Failed, Result
 from bootfold.tracking.runs import candidate_runs, failed_run, summary_run
 from bootfold.tracking.store import Store
@@ -32,8 +33,9 @@ LEADERS_DRAWN = 3
 class Logbook:
     def __init__(self, store: Store, name: str, sweep: str, figures: Figures) -> None:
         self.store, self.name, self.sweep, self.figures = store, name, sweep, figures
-        self.results: list[Result] = []  # those that are in the store
-        self.failures: list[Failed] = []
+        self.results: dict[str, Result] = {}  # those that are in the store, by their origin's id
+        self._queue: list[tuple[Result | Failed, list[NewRun]]] = []
+        self._failures: list[Failed] = []
         self._claimed_runs = 0
 
     def claim(self, key: str) -> Result | None:
@@ -46,51 +48,75 @@ class Logbook:
                 except BootfoldError:  # its artifacts are gone or damaged, so it is done again
                     pass
                 else:
-                    self.results.append(result)
+                    self.results[result.origin.id] = result
                     self._claimed_runs += len(runs)
                     return result
             for run in runs:
                 self.store.abandon(run.id)
         return None
 
-    def write(self, entries: Sequence[Result | Failed]) -> None:
-        runs = [
-            candidate_runs(entry, self.sweep) if isinstance(entry, Result) else [failed_run(entry, self.sweep)]
-            for entry in entries
-        ]
-        ids = iter(self.store.add(self._experiment_id, [run for some in runs for run in some]))
-        for entry, some in zip(entries, runs, strict=True):
-            run_ids = tuple(next(ids) for _ in some)
+    def add(self, entry: Result | Failed) -> None:
+        """Write it now, or, while a new store is still being made, with the next batch."""
+        runs = candidate_runs(entry, self.sweep) if isinstance(entry, Result) else [failed_run(entry, self.sweep)]
+        self._queue.append((entry, runs))
+        if self.store.is_ready():
+            self.flush()
+
+    @property
+    def unwritten(self) -> list[Result | Failed]:
+        return [entry for entry, _ in self._queue]
+
+    def flush(self) -> None:
+        if not self._queue:
+            return
+        experiment_id = self._experiment_id
+        # Taken off first: after an interruption nobody knows whether they went in, and they must not go in twice.
+        batch, self._queue = self._queue, []
+        try:
+            ids = iter(self.store.add(experiment_id, [run for _, runs in batch for run in runs]))
+        except BootfoldError:
+            self._queue = batch
+            raise
+        for entry, runs in batch:
+            run_ids = tuple(next(ids) for _ in runs)
             if isinstance(entry, Result):
-                self.results.append(replace(entry, run_ids=run_ids))
+                self.results[entry.origin.id] = replace(entry, run_ids=run_ids)
             else:
-                self.failures.append(entry)
+                self._failures.append(entry)
 
     def summarise(self) -> None:
         """Figures and the report. The summary run comes last, so once it exists nothing is left to do."""
-        results = sorted(self.results, key=lambda result: result.origin.time)
-        run_ids = [run_id for result in results for run_id in result.run_ids]
-        key = hashlib.sha256(" ".join([*run_ids, *(f.origin.label for f in self.failures)]).encode()).hexdigest()
-        if not results or (self._claimed_runs and self._has_summary(key)):
+        if self.store.is_ready():
+            self.flush()
+        waiting = [entry for entry in self.unwritten if isinstance(entry, Result)]
+        results = sorted([*self.results.values(), *waiting], key=lambda result: result.origin.time)
+        if not results or (self._claimed_runs and self._has_summary()):
             return
         from bootfold.reporting.figures import candidate_figures, summary_figures
 
+        # Drawing comes before the last write, because it needn't wait for a new store.
         jobs = [result.record for result in results]
-        drawn = self._drawn(results)
-        for job, position in tracked(drawn, "figures", len(drawn)):
-            figures = _pictures(candidate_figures(jobs[job].candidates[position]))
-            self.store.attach(results[job].run_ids[position], figures)
+        places = self._drawn(jobs)
+        drawn = [
+            _pictures(candidate_figures(jobs[job].candidates[at]))
+            for job, at in tracked(places, "figures", len(places))
+        ]
+        is_lone = len(self.results) + len(self._queue) + len(self._failures) == len(jobs[0].candidates) == 1
+        comparisons = {} if is_lone else _pictures(summary_figures(jobs))
+        self.flush()
+        results = [self.results[result.origin.id] for result in results]
+        for (job, at), pictures in zip(places, drawn, strict=True):
+            self.store.attach(results[job].run_ids[at], pictures)
         report = {REPORT: report_of(results).encode()}
-        if len(run_ids) == 1 and not self.failures:
-            self.store.attach(run_ids[0], report)
-            return
-        files = {**report, **_pictures(summary_figures(jobs))}
-        now = time.time_ns() // 1_000_000
-        self.store.add(self._experiment_id, [summary_run(results, self.failures, self.sweep, key, now, files)])
+        if is_lone:
+            self.store.attach(results[0].run_ids[0], report)
+        else:
+            summary = summary_run(results, self._failures, self.sweep, self._summary_key(), report | comparisons)
+            self.store.add(self._experiment_id, [summary])
 
     def outcome(self) -> str:
         """Where the results went, and how to see them."""
-        new = sum(len(result.run_ids) for result in self.results) + len(self.failures) - self._claimed_runs
+        new = sum(len(result.run_ids) for result in self.results.values()) + len(self._failures) - self._claimed_runs
         if not new and not self._claimed_runs:
             return ""
         address = self.store.address
@@ -118,17 +144,22 @@ class Logbook:
             held[runs[0].tags[entities.KEY]].append(runs)
         return held
 
-    def _has_summary(self, key: str) -> bool:
+    def _summary_key(self) -> str:
+        members = [*sorted(self.results), *(failed.origin.label for failed in self._failures)]
+        return hashlib.sha256(json.dumps(members).encode()).hexdigest()
+
+    def _has_summary(self) -> bool:
+        key = self._summary_key()
         summaries = [run for run in self._earlier if run.tags.get(entities.KEY) == key]
         for run in summaries:
             if run.status != "FINISHED":
                 self.store.abandon(run.id)
         return any(run.status == "FINISHED" for run in summaries)
 
-    def _drawn(self, results: Sequence[Result]) -> list[Place]:
-        every = [(job, position) for job, result in enumerate(results) for position in range(len(result.run_ids))]
+    def _drawn(self, jobs: Sequence[JobRecord]) -> list[Place]:
+        every = [(job, at) for job, record in enumerate(jobs) for at in range(len(record.candidates))]
         if self.figures == "auto" and len(every) > MOST_RUNS_ALL_DRAWN:
-            return Overview([result.record for result in results]).leaders(LEADERS_DRAWN)
+            return Overview(jobs).leaders(LEADERS_DRAWN)
         return [] if self.figures == "none" else every
 
 

@@ -39,14 +39,7 @@ def log_saved(folders: Sequence[str | os.PathLike[str]] = (), uri: Uri = None) -
 def _address(destination: Destination) -> Address:
     """Credentials are not saved, but the environment may still hold them."""
     usual = Address.of(None)
-    if destination.uri == str(usual):
-        return usual
-    if "***" in destination.uri:
-        raise BootfoldError(
-            f"The results were meant for {destination.uri}, whose credentials were not saved. "
-            "Give the whole address as tracking.uri=URI or in MLFLOW_TRACKING_URI."
-        )
-    return Address.of(destination.uri or DEFAULT_FOLDER)
+    return usual if destination.uri == str(usual) else Address.of(destination.uri or DEFAULT_FOLDER)
 
 
 def _log(logbook: Logbook, parts: Sequence[Saved]) -> None:
@@ -56,5 +49,5 @@ def _log(logbook: Logbook, parts: Sequence[Saved]) -> None:
         for entry in part.entries:
             # The store may have come by the same work since, through `resume=true` or an earlier attempt.
             if not (isinstance(entry, Result) and logbook.claim(entry.origin.key)):
-                logbook.write([entry])
+                logbook.add(entry)
     logbook.summarise()

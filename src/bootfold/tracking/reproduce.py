@@ -16,7 +16,7 @@ from bootfold.core.records import JobRecord
 from bootfold.engine.run import run_job
 from bootfold.reporting.provenance import installed_versions
 from bootfold.reporting.text import printable
-from bootfold.tracking.result import Result, concealed, files_named, leaves, objects_in, own_code
+from bootfold.tracking.result import Result, concealed, concealed_words, files_named, leaves, objects_in, own_code
 from bootfold.tracking.stored import Uri, existing_store, results_of
 
 # Another processor or number of BLAS threads may round differently.
@@ -88,8 +88,7 @@ def reproduce(
     pairs: list[Difference] = []
     changes: list[str] = []
     for result, config in zip(results, configs, strict=True):
-        job = expand(config).jobs[0]
-        record = concealed(run_job(job), job)
+        record = _run(config)
         pairs += _pairs(result, record)
         changes += _changes(result, record)
     differences = tuple(pair for pair in pairs if not _agree(pair.logged, pair.now))
@@ -133,8 +132,6 @@ def _check_complete(config: Mapping[str, Any]) -> None:
             "The run's functions came from Python as objects, which are not stored. Pass them again: "
             "bootfold.reproduce(RUN_ID, functions={...}) in Python, or functions=PATH on the command line."
         )
-    if "***" in (url := str(as_mapping("dataset", config.get("dataset")).get("url"))):
-        raise BootfoldError(f"The run's rows came from {url}, whose secrets are not stored. Give it as dataset=URL.")
 
 
 def _check_harmless(config: Mapping[str, Any], given: Mapping[str, Any]) -> None:
@@ -149,6 +146,15 @@ def _check_harmless(config: Mapping[str, Any], given: Mapping[str, Any]) -> None
         raise BootfoldError(
             f"Reproducing this run would {listed(asked)}. If you trust the store, add --trust (in Python, trust=True)."
         )
+
+
+def _run(config: dict[str, Any]) -> JobRecord:
+    job = expand(config).jobs[0]
+    try:
+        return concealed(run_job(job), job)
+    except BootfoldError as error:
+        hint = " A URL's password and tokens are not stored: give them with dataset=URL." * ("url" in config["dataset"])
+        raise BootfoldError(f"The job can't be run again. {concealed_words(str(error), job)}{hint}") from None
 
 
 def _pairs(result: Result, record: JobRecord) -> Iterator[Difference]:

@@ -1,6 +1,7 @@
 """What goes into each kind of run."""
 
 import json
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,7 +23,7 @@ from bootfold.tracking.result import Failed, Origin, Result
 
 MEMBERS = "runs.json"
 # MLflow's UI previews CSV but not Parquet.
-PREVIEWED_TABLES = ("predictions", "replicates", "jackknife", "coefficients")
+PREVIEWED_TABLES = ("predictions", "replicates", "jackknife")
 MOST_PREVIEWED_CELLS = 50_000
 
 
@@ -47,9 +48,9 @@ def candidate_runs(result: Result, sweep: str) -> list[NewRun]:
         own = candidate.label if candidate.varied or not origin.label else ""
         name = _name(", ".join(filter(None, [origin.label, own])), _headline(candidate))
         # MLflow lists the newest first, so this keeps the declared order.
-        time = _milliseconds(origin) - position
+        started = _milliseconds(origin) - position
         params = parameters({**_variables(record.config), **flat_params(candidate)})
-        runs.append(NewRun(name, time, "FINISHED", params, _metrics(candidate.metrics), tags, files, _input(record)))
+        runs.append(NewRun(name, started, "FINISHED", params, _metrics(candidate.metrics), tags, files, _input(record)))
     return runs
 
 
@@ -65,7 +66,7 @@ def failed_run(failed: Failed, sweep: str) -> NewRun:
 
 
 def summary_run(
-    results: Sequence[Result], failures: Sequence[Failed], sweep: str, key: str, time: int, files: Mapping[str, bytes]
+    results: Sequence[Result], failures: Sequence[Failed], sweep: str, key: str, files: Mapping[str, bytes]
 ) -> NewRun:
     overview = Overview([result.record for result in results])
     summary = sweep_summary(overview.jobs, [Failure(failed.origin.label, failed.reason) for failed in failures])
@@ -82,7 +83,15 @@ def summary_run(
         "comparison.csv": csv_text(overview.table).encode(),
     }
     tags = {**_tags("summary", sweep, summary), entities.KEY: key}
-    return NewRun(_name("summary", headline), time, "FINISHED", parameters(params), _metrics(metrics), tags, files)
+    return NewRun(
+        _name("summary", headline),
+        time.time_ns() // 1_000_000,
+        "FINISHED",
+        parameters(params),
+        _metrics(metrics),
+        tags,
+        files,
+    )
 
 
 def _winner(overview: Overview) -> CandidateRecord | None:
@@ -93,7 +102,7 @@ def _winner(overview: Overview) -> CandidateRecord | None:
     study = overview.studies[0] if overview.studies else None
     if not study or len(study.seeds) < len(overview.groups) or not study.wins.any():
         return None
-    at, cost = study.wins.argmax(), study.quantity.name
+    at, cost = int(study.wins.argmax()), study.quantity.name
     return replace(study.seeds[0][at], metrics={cost: study.metric(cost)[:, at].mean(), "wins": study.wins[at]})
 
 
@@ -149,10 +158,10 @@ def _origin_tags(origin: Origin) -> dict[str, str]:
 def _input(record: JobRecord) -> Input:
     source = shortened(record.dataset["source"], entities.LONGEST_TAG)
     kind, field = ("http", "url") if "://" in source else ("local", "uri")
-    profile = {"num_rows": record.dataset["rows"], "sha256": record.digests["data"]}
+    profile = {"num_rows": record.dataset["rows"], "hash": record.digests["data"]}
     name = shortened(printable(record.dataset["name"]), entities.LONGEST_NAME)
     # MLflow takes a digest of at most 36 characters.
-    return Input(name, record.digests["data"][:16], kind, json.dumps({field: source}), json.dumps(profile))
+    return Input(name, record.digests["data"][:32], kind, json.dumps({field: source}), json.dumps(profile))
 
 
 def _previews(candidate: CandidateRecord) -> dict[str, bytes]:
@@ -163,7 +172,7 @@ def _previews(candidate: CandidateRecord) -> dict[str, bytes]:
 def _yaml(settings: Mapping[str, Any]) -> bytes:
     def stated(value: Any) -> Any:
         if isinstance(value, Mapping):
-            return {key: stated(item) for key, item in value.items() if item not in (None, [], ())}
+            return {key: stated(item) for key, item in value.items() if item not in (None, [], (), {})}
         return value
 
     return yaml.safe_dump(stated(settings), sort_keys=False, allow_unicode=True, width=120).encode()

@@ -3,10 +3,10 @@
 import shlex
 import time
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from bootfold.config.job import Job
 from bootfold.core.errors import BootfoldError
@@ -18,43 +18,39 @@ from bootfold.tracking.result import Failed, Origin, Result, concealed, conceale
 from bootfold.tracking.saving import Destination, Saved, save
 from bootfold.tracking.stored import Uri
 
+T = TypeVar("T")
+
 
 class Session:
-    """Results wait in a queue while a new store is being made, and are otherwise written as they come."""
-
     def __init__(self, name: str, uri: Uri = None, figures: Figures = "auto") -> None:
         self._address = Address.of(uri)
         sweep = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:8]}"
         self._logbook = Logbook(open_store(self._address), name, sweep, figures)
-        self._queue: list[Result | Failed] = []
-        self._known: dict[int, tuple[JobRecord, str]] = {}  # by `id`: the record, kept alive, and its origin's id
+        self._origins: dict[int, tuple[JobRecord, str]] = {}  # by `id`: the record, kept alive, and its origin's id
         self._fault = ""
         self._saved_in: dict[Path, None] = {}
         self._unsaved = ""
 
     def __enter__(self) -> Self:
-        with self._noting_faults():
-            self._logbook.store.prepare()
+        self._attempt(self._logbook.store.prepare)
         return self
 
     def __exit__(self, *_: object) -> None:
         try:
-            self._flush()
+            self._attempt(self._logbook.flush)
         finally:
             self._logbook.store.close()
 
     def finished(self, job: Job, digests: Mapping[str, str]) -> JobRecord | None:
         """The job's record, if the store holds it as finished."""
-        with self._noting_faults():
-            if not self._fault and (result := self._logbook.claim(work_key(job, digests))):
-                self._known[id(result.record)] = result.record, result.origin.id
-                return result.record
-        return None
+        if result := self._attempt(partial(self._logbook.claim, work_key(job, digests))):
+            self._origins[id(result.record)] = result.record, result.origin.id
+        return result.record if result else None
 
     def log(self, job: Job, record: JobRecord, label: str = "") -> None:
         """`label` tells the job from the others of its sweep."""
         origin = Origin.of(job, work_key(job, record.digests), label, len(record.candidates), self._address.project)
-        self._known[id(record)] = record, origin.id
+        self._origins[id(record)] = record, origin.id
         self._add(Result(origin, concealed(record, job)))
 
     def log_failure(self, job: Job, reason: str, label: str = "") -> None:
@@ -63,17 +59,12 @@ class Session:
 
     def run_ids(self, record: JobRecord) -> tuple[str, ...]:
         """One for each candidate, or none if the store failed."""
-        self._flush()
-        _, origin = self._known[id(record)]
-        return next((result.run_ids for result in reversed(self._logbook.results) if result.origin.id == origin), ())
+        self._attempt(self._logbook.flush)
+        result = self._logbook.results.get(self._origins[id(record)][1])
+        return result.run_ids if result else ()
 
     def summarise(self) -> None:
-        self._flush()
-        if not self._fault:
-            with self._noting_faults():
-                self._logbook.summarise()
-            if self._fault:
-                self._save()
+        self._attempt(self._logbook.summarise)
 
     @property
     def failed(self) -> bool:
@@ -88,37 +79,36 @@ class Session:
         if self._saved_in:
             command = shlex.join(["bootfold", "log", *map(str, self._saved_in)])
             lines.append(f"The results are saved. Once the store works, log them with: {command}")
+            if not self._address.database and str(self._address) != self._address.uri:
+                lines.append("The store's credentials are not saved: add tracking.uri=URI or set MLFLOW_TRACKING_URI.")
         if self._unsaved:
             lines.append(f"Some results could not be saved anywhere: {self._unsaved}. Run again with resume=true.")
         return "\n".join(lines)
 
     def _add(self, entry: Result | Failed) -> None:
-        self._queue.append(entry)
-        if self._logbook.store.is_ready():
-            self._flush()
+        if self._fault:
+            self._save([entry], logged=[])
+        else:
+            self._attempt(partial(self._logbook.add, entry))
 
-    def _flush(self) -> None:
-        if self._queue and not self._fault:
-            with self._noting_faults():
-                self._logbook.write(self._queue)
-                self._queue = []
-        if self._queue:
-            self._save()
+    def _attempt(self, step: Callable[[], T]) -> T | None:
+        """After its first fault the store is left alone, so an outage costs one wait."""
+        if self._fault:
+            return None
+        try:
+            return step()
+        except (BootfoldError, OSError) as error:
+            self._fault = str(error)
+        logged = [result.origin.key for result in self._logbook.results.values()]
+        if logged or self._logbook.unwritten:
+            self._save(self._logbook.unwritten, logged)
+        return None
 
-    def _save(self) -> None:
+    def _save(self, entries: Sequence[Result | Failed], logged: Sequence[str]) -> None:
         logbook = self._logbook
         uri = "" if self._address == Address.of(DEFAULT_FOLDER) else str(self._address)
-        logged = [] if self._saved_in else [result.origin.key for result in logbook.results]
-        saved = Saved(Destination(uri, logbook.name, logbook.sweep, logbook.figures), self._queue, logged)
-        self._queue = []
+        destination = Destination(uri, logbook.name, logbook.sweep, logbook.figures)
         try:
-            self._saved_in[save(saved)] = None
+            self._saved_in[save(Saved(destination, entries, logged))] = None
         except OSError as error:
             self._unsaved = error.strerror or str(error)
-
-    @contextmanager
-    def _noting_faults(self) -> Iterator[None]:
-        try:
-            yield
-        except BootfoldError as error:
-            self._fault = str(error)

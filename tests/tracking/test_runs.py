@@ -1,0 +1,158 @@
+"""What MLflow's own client finds in the runs."""
+
+import json
+import math
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+import bootfold
+from bootfold.tracking.entities import safe_keys
+from bootfold.tracking.stored import load
+
+DEGREES = {"formula": "mpg ~ poly(wt, ${degree})", "compare": {"degree": "1..3"}, "resampling": "loocv"}
+RECORDS = {"result.json", "summary.md", "config.yaml", "versions.yaml", "predictions.parquet", "predictions.csv"}
+
+
+def pictures(client, run_id):
+    return {name for name in client.files(run_id) if name.endswith(".png")}
+
+
+def test_each_candidate_is_a_flat_run_and_several_get_a_summary(project, log, mlflow):
+    logged = log(**DEGREES, summarise=True, figures="auto")
+    client, record = mlflow(), logged.records[0]
+    runs = client.runs()
+    assert [run.info.run_id for run in runs] == logged.ids  # MLflow's order is the declared one
+    assert runs[1].info.run_name == "degree=2 | rmse 2.792"
+    for run, candidate in zip(runs, record.candidates, strict=True):
+        assert run.info.status == "FINISHED"
+        assert "mlflow.parentRunId" not in run.data.tags
+        assert run.data.metrics == pytest.approx(candidate.metrics, rel=0, abs=0, nan_ok=True)
+        assert run.data.params["formula"] == candidate.settings["formula"]
+        assert run.data.params["resampling"] == "loocv"
+        assert run.data.tags["mlflow.note.content"] == client.file(run.info.run_id, "summary.md").read_text()
+        assert client.files(run.info.run_id) > RECORDS
+        assert pictures(client, run.info.run_id)
+        (dataset,) = (found.dataset for found in run.inputs.dataset_inputs)
+        assert dataset.name == "mtcars"
+        assert record.digests["data"].startswith(dataset.digest)
+        assert json.loads(dataset.profile) == {"num_rows": 32, "hash": record.digests["data"]}
+
+    (summary,) = client.runs("summary")
+    assert len({run.data.tags["bootfold.sweep"] for run in [summary, *runs]}) == 1
+    assert summary.data.metrics["best_rmse"] == pytest.approx(2.791732, abs=1e-6)
+    assert all(name.startswith("best_") for name in summary.data.metrics)
+    assert summary.data.params["best"] == "degree=2"
+    assert {"comparison.png", "comparison.csv", "report.html"} < client.files(summary.info.run_id)
+    assert list(pd.read_csv(client.file(summary.info.run_id, "comparison.csv"))["degree"]) == [1, 2, 3]
+    assert logged.session.outcome.endswith("See the runs: bootfold ui study")
+
+
+def test_a_lone_candidate_holds_its_own_report(project, log, mlflow):
+    (run_id,) = log(summarise=True).ids
+    assert "report.html" in mlflow().files(run_id)
+    assert not pictures(mlflow(), run_id)
+    assert mlflow().runs("summary") == []
+
+
+def test_the_logged_config_runs_as_it_is(project, log, mlflow):
+    logged = log(seed=5, cost=["mae", "rmse"])
+    config = mlflow().file(logged.ids[0], "config.yaml")
+    assert bootfold.run(config).table["mae"][0] == logged.records[0].candidates[0].metrics["mae"]
+    assert yaml.safe_load(mlflow().file(logged.ids[0], "versions.yaml").read_text())["numpy"] == np.__version__
+
+
+def test_a_big_sweep_draws_only_its_leaders_and_counts_wins(project, log, mlflow):
+    logged = log(formula=["mpg ~ qsec", "mpg ~ wt"], sweep={"seed": "1..11"}, summarise=True, figures="auto")
+    client = mlflow()
+    drawn = [run for run in client.runs() if pictures(client, run.info.run_id)]
+    assert [run.data.metrics["rank"] for run in drawn] == [1, 1, 1]
+    assert client.get_run(logged.ids[1]).info.run_name.startswith("seed=1, mpg ~ wt | rmse 3.")
+    (summary,) = client.runs("summary")
+    mean = np.mean([record.candidates[1].metrics["rmse"] for record in logged.records])
+    assert summary.data.metrics == {"best_wins": 11, "best_rmse": pytest.approx(mean)}
+
+
+def test_all_runs_of_a_big_sweep_are_drawn_on_request(project, log, mlflow, monkeypatch):
+    monkeypatch.setattr("bootfold.tracking.logbook.MOST_RUNS_ALL_DRAWN", 1)
+    monkeypatch.setattr("bootfold.tracking.logbook.LEADERS_DRAWN", 1)
+    logged = log(sweep={"seed": [1, 2]}, summarise=True, figures="all")
+    assert all(pictures(mlflow(), run_id) for run_id in logged.ids)
+
+
+def test_runs_that_cannot_be_compared_have_no_best(project, log, mlflow):
+    log(sweep={"formula": ["mpg ~ wt", "hp ~ wt"]}, summarise=True)
+    (summary,) = mlflow().runs("summary")
+    assert summary.data.metrics == {}
+
+
+def test_a_swept_variable_is_a_parameter(project, log, mlflow):
+    log(formula="mpg ~ poly(wt, ${degree})", sweep={"degree": [1, 2]})
+    assert {run.data.params["degree"] for run in mlflow().runs()} == {"1", "2"}
+
+
+def test_a_failed_job_is_a_failed_run_with_its_reason(project, mlflow):
+    def picky(x):
+        if len(x) == 10:
+            raise ValueError("too few <rows>")
+        return x.mean()
+
+    with pytest.warns(UserWarning, match="too few"):
+        bootfold.run(
+            name="study",
+            dataset="mtcars",
+            statistic="picky(mpg)",
+            functions={"picky": picky},
+            resampling="jackknife",
+            sweep={"dataset.sample": [10, 20]},
+            tracking={"figures": "none"},
+        )
+    (failed,), (finished,), (summary,) = (mlflow().runs(role) for role in ("failure", "candidate", "summary"))
+    assert (failed.info.status, finished.info.status) == ("FAILED", "FINISHED")
+    assert failed.info.run_name == "dataset.sample=10 | failed"
+    assert "too few <rows>" in failed.data.tags["bootfold.error"]
+    assert r"too few \<rows\>" in failed.data.tags["mlflow.note.content"]
+    assert "too few" in summary.data.tags["mlflow.note.content"]
+    with pytest.raises(bootfold.BootfoldError, match="because its job failed"):
+        load(failed.info.run_id)
+
+
+def test_tiny_and_infinite_values_read_back_exactly(project, log, mlflow):
+    logged = log(
+        formula=None,
+        statistic="mean(mpg) * 1e-13",
+        resampling={"kind": "bootstrap", "times": 50},
+        interval={"method": "percentile", "side": "lower"},
+    )
+    computed, (stored,) = logged.records[0].candidates[0], load("study").jobs[0].candidates
+    assert stored.metrics["statistic_ci_high"] == math.inf
+    assert mlflow().get_run(logged.ids[0]).data.metrics["statistic_ci_high"] == sys.float_info.max
+    assert stored.metrics == pytest.approx(computed.metrics, rel=0, abs=0, nan_ok=True)
+    preview = pd.read_csv(mlflow().file(logged.ids[0], "replicates.csv"), float_precision="round_trip")
+    for replicates in (stored.tables["replicates"], preview):
+        pd.testing.assert_frame_equal(replicates, computed.tables["replicates"], check_exact=True)
+    json.loads(mlflow().file(logged.ids[0], "result.json").read_text(), parse_constant=pytest.fail)
+
+
+def test_a_formula_past_the_limit_is_cut_in_the_parameter_only(project, log, mlflow):
+    formula = "mpg ~ wt" + " + wt" * 40 + f" + I(hp * 1.{'0' * 6000})"
+    (run_id,) = log(formula=formula).ids
+    run = mlflow().get_run(run_id)
+    assert len(run.data.params["formula"]) == 6000
+    assert len(run.info.run_name) <= 250
+    assert len(run.data.tags["mlflow.note.content"]) <= 5000
+    assert load(run_id).jobs[0].candidates[0].settings["formula"] == formula
+
+
+def test_keys_are_made_acceptable_to_mlflow_and_stay_distinct():
+    from mlflow.utils.validation import _validate_metric_name
+
+    keys = ["risk (%)", "risk [^]", "risk ___", "a,b", "größe", "..", "a/../b", "x" * 300, "x" * 301, "rmse"]
+    safe = safe_keys(dict.fromkeys(keys))
+    for key in safe:
+        _validate_metric_name(key)
+    assert len(safe) == len(keys)
+    assert [list(safe)[at] for at in (2, 4, 9)] == ["risk ___", "größe", "rmse"]
