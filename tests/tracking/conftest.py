@@ -1,4 +1,3 @@
-import os
 import shutil
 import socket
 import subprocess
@@ -15,7 +14,7 @@ from bootfold.config.expansion import expand
 from bootfold.engine.run import check_job, run_job
 from bootfold.tracking.address import Address
 from bootfold.tracking.creation import create
-from bootfold.tracking.environment import NO_OUTSIDE_CALLS
+from bootfold.tracking.environment import server_environment
 from bootfold.tracking.session import Session
 
 SMALL = {"name": "study", "dataset": "mtcars", "formula": "mpg ~ wt", "resampling": {"kind": "kfold", "k": 4}}
@@ -156,12 +155,7 @@ def serving(empty_database):
         server = psutil.Popen(
             [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"],
             cwd=home,
-            env={
-                **os.environ,
-                **NO_OUTSIDE_CALLS,
-                "MLFLOW_BACKEND_STORE_URI": "sqlite:///mlflow.db",
-                "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-            },
+            env=server_environment("sqlite:///mlflow.db"),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )

@@ -14,6 +14,7 @@ import pytest
 from bootfold import BootfoldError
 from bootfold.tracking.address import Address
 from bootfold.tracking.entities import Input, NewRun
+from bootfold.tracking.environment import server_environment
 from bootfold.tracking.local import LocalStore, open_store
 from bootfold.tracking.store import Store
 from bootfold.tracking.stored import load
@@ -161,6 +162,14 @@ def test_reading_makes_no_store(folder, read):
 def test_the_ui_refuses_a_port_that_is_taken(project):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(BootfoldError, match="is in use"):
         serve(port=taken.getsockname()[1])
+
+
+def test_the_server_is_kept_from_docker_and_from_slow_job_runners(folder, monkeypatch):
+    (folder / "docker").touch(mode=0o755)
+    monkeypatch.setenv("PATH", os.pathsep.join([str(folder), str(folder.parent)]))
+    environment = server_environment("sqlite:///mlflow.db")
+    assert environment["PATH"] == str(folder.parent)
+    assert environment["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] == "false"
 
 
 @pytest.mark.slow

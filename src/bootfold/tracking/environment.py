@@ -2,11 +2,12 @@
 
 import logging
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 # The user's own settings win over all of these.
-NO_OUTSIDE_CALLS = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+_NO_OUTSIDE_CALLS = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 # MLflow's defaults, seven retries with growing pauses and two minutes for each, hide an outage for minutes.
 _WHILE_CALLING = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
@@ -18,7 +19,7 @@ _WHILE_CALLING = {
 @contextmanager
 def calling_mlflow() -> Iterator[None]:
     """Import and call MLflow inside this."""
-    for name, value in NO_OUTSIDE_CALLS.items():
+    for name, value in _NO_OUTSIDE_CALLS.items():
         os.environ.setdefault(name, value)
     import mlflow
 
@@ -33,3 +34,11 @@ def calling_mlflow() -> Iterator[None]:
         logger.setLevel(level)
         for name in added:
             os.environ.pop(name, None)
+
+
+def server_environment(store_uri: str) -> dict[str, str]:
+    """For `mlflow server`. The URI may hold a password, which other users could read on a command line."""
+    # A server that finds docker asks its daemon to remove the containers of other MLflow servers.
+    path = os.pathsep.join(folder for folder in os.get_exec_path() if not shutil.which("docker", path=folder))
+    quick_start = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    return {**_NO_OUTSIDE_CALLS, **quick_start, **os.environ, "PATH": path, "MLFLOW_BACKEND_STORE_URI": store_uri}

@@ -42,7 +42,7 @@ def candidate_runs(result: Result, sweep: str) -> list[NewRun]:
         tags = {
             **_tags("candidate", sweep, summary),
             **_origin_tags(origin),
-            **{f"bootfold.{name}_hash": digest for name, digest in record.digests.items() if digest},
+            **{f"bootfold.{name}_hash": record.digests[name] for name in ("data", "splits")},
         }
         # In a sweep, a lone candidate's label would repeat in every name.
         own = candidate.label if candidate.varied or not origin.label else ""
@@ -160,8 +160,8 @@ def _input(record: JobRecord) -> Input:
     kind, field = ("http", "url") if "://" in source else ("local", "uri")
     profile = {"num_rows": record.dataset["rows"], "hash": record.digests["data"]}
     name = shortened(printable(record.dataset["name"]), entities.LONGEST_NAME)
-    # MLflow takes a digest of at most 36 characters.
-    return Input(name, record.digests["data"][:32], kind, json.dumps({field: source}), json.dumps(profile))
+    # The runs table prints the digest beside the name, so the whole hash goes in the profile.
+    return Input(name, record.digests["data"][:12], kind, json.dumps({field: source}), json.dumps(profile))
 
 
 def _previews(candidate: CandidateRecord) -> dict[str, bytes]:

@@ -1,6 +1,5 @@
 """`bootfold ui`: MLflow's server on the right store, on loopback."""
 
-import os
 import socket
 import subprocess
 import sys
@@ -10,7 +9,7 @@ import time
 from bootfold.core.errors import BootfoldError
 from bootfold.tracking.address import Address, runs_page
 from bootfold.tracking.creation import artifact_root
-from bootfold.tracking.environment import NO_OUTSIDE_CALLS
+from bootfold.tracking.environment import server_environment
 from bootfold.tracking.stored import Uri, existing_store, experiment_id
 
 HOST = "127.0.0.1"
@@ -28,7 +27,7 @@ def serve(uri: Uri = None, experiment: str | None = None, port: int | None = Non
     print(f"Starting MLflow on {store.address} ...", file=sys.stderr)
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         server = subprocess.Popen(
-            _command(store.address, port), env=_environment(store.address), stdout=log, stderr=log
+            _command(store.address, port), env=server_environment(store.address.uri), stdout=log, stderr=log
         )
         try:
             while server.poll() is None and not _is_listening(port):
@@ -54,12 +53,6 @@ def _command(address: Address, port: int) -> list[str]:
         # So that an experiment made in the UI can be logged to while no server runs.
         command += ["--no-serve-artifacts", "--default-artifact-root", artifact_root(address.database).as_uri()]
     return command
-
-
-def _environment(address: Address) -> dict[str, str]:
-    """The address may hold a password, which other users could read on a command line."""
-    quick_start = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    return {**NO_OUTSIDE_CALLS, **quick_start, **os.environ, "MLFLOW_BACKEND_STORE_URI": address.uri}
 
 
 def _free_port(asked: int | None) -> int:
