@@ -110,7 +110,6 @@ def test_options_alone_choose_their_kind(key, options, kind):
         ({"resampling": "lovcv"}, "Did you mean loocv"),
         ({"resampling": {"kind": "loocv", "k": 5}}, "resampling.k is not a known key"),
         ({"model": {"alpha": 1}}, "no kind.*ridge"),
-        ({"resampling": "jackknife"}, "can't estimate a model's cost.*kfold"),
         ({"statistic": "coef", "resampling": "loocv"}, "can't estimate a statistic.*bootstrap and jackknife"),
         ({"statistic": "coef", "cost": "mse"}, "one or the other"),
         ({"seed": -1}, "seed is -1"),

@@ -1,6 +1,7 @@
 """Spells out a job's candidates from its lists of models and formulas and from `compare`."""
 
 import math
+import re
 from collections import Counter
 from typing import Any
 
@@ -49,6 +50,10 @@ def candidates_of(config: Config) -> tuple[Candidate, ...]:
             "List them under cost to see them all, or use sweep."
         )
     return _numbered_where_alike(candidates)
+
+
+def candidate_count(config: Config) -> int:
+    return math.prod(map(len, _axes(config).values()))
 
 
 def _axes(config: Config) -> Axes:
@@ -124,16 +129,20 @@ def _candidate(experiment: Experiment, values: Config, written: Config) -> Candi
 
 
 def _lone_label(experiment: Experiment) -> str:
-    settings = experiment.settings()
+    # Only the settings leave out what came from the environment.
+    keys = ("formula", "model", "statistic")
+    settings = (
+        experiment.settings() if experiment.unresolved else {key: public(getattr(experiment, key)) for key in keys}
+    )
     if settings["formula"] is None:
-        return ", ".join(_statistic_name(statistic) for statistic in settings["statistic"])
-    kind = settings["model"]["kind"] if isinstance(settings["model"], dict) else "lm"
+        return ", ".join(map(_statistic_name, settings["statistic"]))
+    kind = settings["model"]["kind"] if isinstance(settings["model"], dict) else settings["model"]
     return settings["formula"] if kind == "lm" else f"{kind}: {settings['formula']}"
 
 
 def _statistic_name(statistic: Any) -> str:
     name = statistic.get("label") or statistic.get("expr") if isinstance(statistic, dict) else statistic
-    return str(name).removeprefix("<function ").removesuffix(">") if str(name).startswith("<") else str(name)
+    return re.sub(r"^<(?:function )?<?(.*?)>+$", r"\1", str(name))
 
 
 def described(key: str, value: Any) -> Scalar:

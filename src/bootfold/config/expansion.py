@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bootfold.config.candidates import candidates_of, described
+from bootfold.config.candidates import candidate_count, candidates_of, described
 from bootfold.config.choices import CHOICE_KEYS, GROUPS, SOURCES, with_preset
 from bootfold.config.experiment import EXPERIMENT_KEYS
 from bootfold.config.files import ExperimentFile
@@ -51,15 +51,12 @@ def expand(config: Config, overrides: Axes | None = None, labelled: Collection[s
     composed = compose(config, overrides or {}, labelled)
     options = _options(composed[0][0])
     folder = Path.cwd()
-    jobs: list[Job] = []
-    for job_config, _ in composed:
-        job_config = _self_contained(job_config, folder)
-        stored = public({key: value for key, value in job_config.items() if key not in (*OPTION_KEYS, "workers")})
-        jobs.append(Job(options.name, candidates_of(job_config), stored))
-        if (count := len(composed) * len(jobs[0].candidates)) > limits.SWEEP_JOBS:
-            raise BootfoldError(
-                f"The sweep has {count:,} runs, over the limit of {limits.SWEEP_JOBS:,}. List fewer values."
-            )
+    configs = [_self_contained(job_config, folder) for job_config, _ in composed]
+    if (count := len(configs) * candidate_count(configs[0])) > limits.SWEEP_JOBS:
+        raise BootfoldError(
+            f"The sweep has {count:,} runs, over the limit of {limits.SWEEP_JOBS:,}. List fewer values."
+        )
+    jobs = [Job(options.name, candidates_of(job_config), _stored(job_config)) for job_config in configs]
     return Study(options, tuple(jobs), tuple(label for _, label in composed))
 
 
@@ -163,6 +160,10 @@ def _spelled_out(key: str, value: Any) -> Any:
     if key not in (*GROUPS, "dataset") or (isinstance(value, str) and value.startswith("${")):
         return value
     return [_spelled_out(key, entry) for entry in value] if isinstance(value, list) else with_preset(key, value)
+
+
+def _stored(config: Config) -> Config:
+    return public({key: value for key, value in config.items() if key not in (*OPTION_KEYS, "workers")})
 
 
 def options_of(config: Config, overrides: Axes) -> Options:

@@ -15,21 +15,25 @@ _VARIABLE = re.compile(r"\$\{[^}]*\}")
 
 
 def public(value: Any) -> Any:
-    if isinstance(value, str):
-        return without_url_secrets(value)
     if value is None or isinstance(value, int):
         return value
+    if isinstance(value, str):
+        return without_url_secrets(value)
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
-    if isinstance(value, BaseModel):
-        return public({**vars(value), **(value.model_extra or {})})
-    if isinstance(value, Mapping):
-        return {str(key): public(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [public(item) for item in value]
-    if hasattr(value, "get_params") and not isinstance(value, type):
+    if isinstance(value, Mapping):
+        return {str(key): item if item is None else public(item) for key, item in value.items()}
+    if isinstance(value, BaseModel):
+        return public({**vars(value), **(value.model_extra or {})})
+    if hasattr(type(value), "get_params"):
         return f"<{' '.join(repr(value).split())}>"
-    return f"<function {value.__name__}>" if hasattr(value, "__qualname__") else f"<{type(value).__name__}>"
+    return (
+        f"<function {value.__name__}>"
+        if callable(value) and hasattr(value, "__name__")
+        else f"<{type(value).__name__}>"
+    )
 
 
 def without_url_secrets(text: str) -> str:

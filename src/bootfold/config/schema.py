@@ -85,6 +85,13 @@ def _one_or_more(schema: Schema) -> Schema:
     return {"anyOf": [schema, {"type": "array", "items": schema, "minItems": 1}]}
 
 
+def _or_number(shape: Schema) -> Schema:
+    """An expression or a label may be a bare number."""
+    if isinstance(values := shape.get("additionalProperties"), dict):
+        return {**shape, "additionalProperties": _or_number(values)}
+    return {"type": ["string", "number"]} if shape == _TEXT else shape
+
+
 def _loosened(schema: Schema) -> Schema:
     """Any option may be a variable, a number may be text such as 95%, and a list of one needs no brackets."""
     properties = {}
@@ -93,6 +100,7 @@ def _loosened(schema: Schema) -> Schema:
         shape = {key: value for key, value in field.items() if key not in ("title", *notes)}
         shapes = shape.pop("anyOf", [shape])
         others = [found["items"] for found in shapes if found.get("type") == "array" and "items" in found]
+        shapes = [_or_number(found) for found in shapes]
         others += [_NUMBER_AS_TEXT] * any(found.get("type") in ("number", "integer") for found in shapes)
         properties[name] = {**notes, "anyOf": [*shapes, *others, _VARIABLE]}
     return {**{key: value for key, value in schema.items() if key != "title"}, "properties": properties}

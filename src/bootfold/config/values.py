@@ -17,7 +17,7 @@ _PERCENTAGE = re.compile(r"([0-9]{1,3}(?:\.[0-9]+)?)\s?%")
 
 def plain(value: Any, key: str = "") -> Any:
     """NumPy scalars, paths, tuples and arrays as YAML would give them. Tables and their columns are left alone."""
-    if isinstance(value, range) or key == "columns":
+    if type(value) in (str, int, float, range) or key == "columns":
         return value
     if isinstance(value, Mapping):
         return {name: plain(item, name) for name, item in value.items()}
