@@ -1,4 +1,4 @@
-"""Recognises dates, and writes them so that their order as text is their order in time."""
+"""Reads one cell as a date or a time."""
 
 import datetime
 import re
@@ -66,7 +66,3 @@ def _day(text: str, order: str) -> datetime.datetime:
     elif len(named["y"]) != 4:
         raise ValueError(text)
     return datetime.datetime(year, month or int(named["m"]), int(named.get("d", 1)))
-
-
-def iso_text(time: datetime.datetime) -> str:
-    return time.isoformat(" ").removesuffix(" 00:00:00")

@@ -1,20 +1,20 @@
 """CSV and its relatives. Python's `csv` defines the rows; Arrow is the shortcut for a file with one row a line."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 import pyarrow as pa
 import pyarrow.csv
 
 from bootfold.core.columns import Ints
-from bootfold.core.errors import BootfoldError, counted, listed
+from bootfold.core.errors import BootfoldError, counted
 from bootfold.data import separators
 from bootfold.data.dataset import Dataset
 from bootfold.data.grid import Grid
 from bootfold.data.layout import HEAD_ROWS, Layout, Row
 from bootfold.data.levels import tidied
-from bootfold.data.missing import means_missing
+from bootfold.data.missing import markers_noted, means_missing
 from bootfold.data.numerals import could_be_codes, is_number, plain_mark
 from bootfold.data.reader import Arrow
 from bootfold.data.text import Content, Text, arrow_file, not_decodable
@@ -57,9 +57,10 @@ class Delimited(Grid):
 
     def _columns(self, positions: Sequence[int]) -> list[Arrow]:
         if self._is_regular:
+            mark, numeric = self._plain_numbers(positions)
             # One odd cell far down spoils the read as numbers, but not the read as text.
-            for as_numbers in (True, False):
-                if columns := self._by_arrow(positions, as_numbers):
+            for typed in [numeric, {}] if numeric else [{}]:
+                if columns := self._by_arrow(positions, mark, typed):
                     return columns
             self._is_regular = False
         return self._row_by_row(positions)
@@ -81,49 +82,53 @@ class Delimited(Grid):
             if row not in left_out:
                 raise BootfoldError(message)
 
-    def _by_arrow(self, positions: Sequence[int], as_numbers: bool) -> list[Arrow] | None:
-        mark, numeric, markers = self._plain_numbers(positions) if as_numbers else (".", [], set())
-        if as_numbers and not numeric:
-            return None
+    def _by_arrow(self, positions: Sequence[int], mark: str, numeric: Mapping[int, set[str]]) -> list[Arrow] | None:
+        """The columns, unless some line is not one row, or a cell of `numeric` is neither a number nor a marker."""
         names = [str(position) for position in range(len(self.headers))]
         types = {names[at]: pa.float64() if at in numeric else self._text_type(at) for at in positions}
+        quote = self._text.has_quotes and '"'
+        markers = {""}.union(*numeric.values())
         try:
             with arrow_file(self._text.content) as file:
                 table = pyarrow.csv.read_csv(
                     file,
                     pyarrow.csv.ReadOptions(column_names=names, skip_rows=self._first_line - 1),
-                    pyarrow.csv.ParseOptions(
-                        delimiter=self.separator, quote_char=self._text.has_quotes and '"', ignore_empty_lines=False
-                    ),
+                    pyarrow.csv.ParseOptions(delimiter=self.separator, quote_char=quote, ignore_empty_lines=False),
                     pyarrow.csv.ConvertOptions(
-                        column_types=types, include_columns=list(types), null_values=["", *markers], decimal_point=mark
+                        column_types=types,
+                        include_columns=list(types),
+                        null_values=list(markers),
+                        decimal_point=mark,
                     ),
                 )
         except pa.ArrowInvalid:
             return None
         if len(table) != self._text.line_count - self._first_line + 1:
             return None
-        if found := sorted(markers.difference(self.dataset.missing)):
-            self.inferred["missing"] = listed(found)
-        if mark == "," and not self.dataset.decimal:
-            self.inferred["decimal"] = mark
+        comma = "decimal mark ','" * (mark == "," and not self.dataset.decimal)
+        for position in numeric:
+            absent = markers_noted(markers, self.dataset) if table[names[position]].null_count else ""
+            self.inferred_at[position] = ", ".join(filter(None, [comma, absent]))
         return list(table.columns)
 
-    def _plain_numbers(self, positions: Sequence[int]) -> tuple[str, list[int], set[str]]:
-        """The decimal mark, the columns whose first cells are plain numbers with it, and their missing markers."""
-        by_mark: dict[str, list[int]] = {".": [], ",": [], "": []}
-        markers: set[str] = set()
+    def _plain_numbers(self, positions: Sequence[int]) -> tuple[str, dict[int, set[str]]]:
+        """A decimal mark, and the columns whose first cells are plain numbers with it, each with its markers."""
+        by_mark: dict[str, dict[int, set[str]]] = {".": {}, ",": {}, "": {}}
+        declared = {tidied(name).casefold() for name in self.dataset.types}
         for position in self.layout.numeric.intersection(positions):
             cells = {row.cell(position) for row in self.layout.body}
-            absent = {cell for cell in cells if not is_number(cell) and means_missing(cell, self.dataset)}
-            mark = plain_mark(cells - absent, self.dataset.decimal, self.decimal_mark)
-            if mark is not None and not could_be_codes(cells - absent) and not self.dataset.types:
-                by_mark[mark].append(position)
-                markers |= absent - {""}
-        mark = "," if by_mark[","] or self.dataset.decimal == "," else "."
+            markers = {cell for cell in cells if not is_number(cell) and means_missing(cell, self.dataset)}
+            mark = plain_mark(cells - markers, self.dataset.decimal, self.decimal_mark)
+            if (
+                mark is not None
+                and not could_be_codes(cells - markers)
+                and self.headers[position].casefold() not in declared
+            ):
+                by_mark[mark][position] = markers
+        mark = self.dataset.decimal or ("," if by_mark[","] else ".")
         # Further down, a column of whole numbers may hold 1.234, which must mean what Arrow takes it for.
-        whole = by_mark[""] if self.dataset.decimal or self.decimal_mark(mark) == mark else []
-        return mark, by_mark[mark] + whole, markers
+        whole = by_mark[""] if self.dataset.decimal or self.decimal_mark(mark) == mark else {}
+        return mark, by_mark[mark] | whole
 
     def _text_type(self, position: int) -> Arrow:
         cells = [row.cell(position) for row in self.layout.body]

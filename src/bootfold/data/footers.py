@@ -3,9 +3,6 @@
 import re
 from collections.abc import Collection, Mapping
 
-import numpy as np
-
-from bootfold.core.columns import Floats
 from bootfold.core.errors import BootfoldError
 from bootfold.data.layout import Layout, Row
 from bootfold.data.missing import means_missing
@@ -20,8 +17,8 @@ _SUMMARY = re.compile(
     r"|standard deviation|mittelwert|moyenne)\W*",
     re.IGNORECASE,
 )
+_LABELS = (_TOTAL, _SUBTOTAL, _GROUP_TOTAL, _SUMMARY)
 _REMARK = re.compile(r"[#*(\u00a9`\x1a].*|.*:.*|(\S+ ){3}.*")
-_TERMS_TO_TELL_A_SUM = 5
 
 
 def note_rows(layout: Layout, tail: Mapping[int, Row], blank: Collection[int]) -> list[int]:
@@ -34,10 +31,11 @@ def note_rows(layout: Layout, tail: Mapping[int, Row], blank: Collection[int]) -
         if is_wide or layout.numbers_in(row) or means_missing(first, layout.dataset) or numeral(first):
             break
         wordy.insert(0, place)
+        is_remark = bool(_REMARK.fullmatch(first))
         if len(layout.used) == 1:
-            is_note = _REMARK.fullmatch(first) and layout.numeric
+            is_note = is_remark and bool(layout.numeric)
         else:
-            is_note = _REMARK.fullmatch(first) or layout.words_in(row) or place - 1 in blank
+            is_note = is_remark or bool(layout.words_in(row)) or place - 1 in blank
         if is_note:
             notes = wordy.copy()
     return notes
@@ -69,9 +67,6 @@ def total_rows(layout: Layout, labelled: Mapping[int, Row], tail: Mapping[int, R
     return set(totals)
 
 
-_LABELS = (_TOTAL, _SUBTOTAL, _GROUP_TOTAL, _SUMMARY)
-
-
 def _has(row: Row, word: re.Pattern[str]) -> bool:
     return any(map(word.fullmatch, row.cells))
 
@@ -92,15 +87,3 @@ def _is_summary(layout: Layout, row: Row, above: list[Row]) -> bool:
         if is_labelled and layout.numbers_in(row) and len(above) > 1:
             return all(other.cell(at) != label for other in above)
     return False
-
-
-def ends_in_its_sum(values: Floats) -> bool:
-    """Whether the last value is the sum of the others, as under a column with no label, and hardly by chance."""
-    if len(values) <= _TERMS_TO_TELL_A_SUM or not abs(values[-1]) > 2 * np.abs(values[:3]).max():
-        return False
-    terms, last = values[:-1], abs(values[-1])
-    with np.errstate(all="ignore"):
-        stands_out = last > 1.5 * max(np.nanmax(terms), -np.nanmin(terms))
-        if not stands_out or np.count_nonzero(terms) < _TERMS_TO_TELL_A_SUM:
-            return False
-        return bool(abs(np.nansum(terms) - values[-1]) <= 1e-3 * last)

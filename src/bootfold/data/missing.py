@@ -1,7 +1,9 @@
 """The ways in which files say that a value is missing."""
 
 import re
+from collections.abc import Iterable
 
+from bootfold.core.errors import listed
 from bootfold.data.dataset import Dataset
 
 _MARKERS = frozenset({"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N", "."})
@@ -20,3 +22,9 @@ def means_missing(text: str, dataset: Dataset) -> bool:
     if not text or text in dataset.missing:
         return True
     return text not in dataset.not_missing and (is_marker(text) or bool(_ONLY_AMONG_NUMBERS.fullmatch(text)))
+
+
+def markers_noted(absent: Iterable[str], dataset: Dataset) -> str:
+    """What to log about the texts that were taken as missing without the user's say."""
+    markers = sorted(set(absent) - {"", *dataset.missing})
+    return f"{listed(markers)} as missing" if markers else ""

@@ -4,7 +4,10 @@ import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-_SPELLINGS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
+_SPELLINGS = str.maketrans(
+    {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
+    | {chr(ord(narrow) + 0xFEE0): narrow for narrow in "+-$%0123456789."}  # the full-width forms
+)
 _SWAPPED_MARKS = str.maketrans(".,", ",.")
 _NO_GROUPS = str.maketrans("", "", ", '")
 _LONGEST = 400

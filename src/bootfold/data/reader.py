@@ -36,7 +36,9 @@ class Reader(ABC):
 
     def __init__(self, name: str, headers: Sequence[str]) -> None:
         self.name, self.headers = name, headers
+        # What was inferred about the whole file, and about columns by their position.
         self.inferred: dict[str, str] = {}
+        self.inferred_at: dict[int, str] = {}
 
     @abstractmethod
     def read(self, positions: Sequence[int]) -> list[Cells]:

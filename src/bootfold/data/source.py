@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from bootfold.core.columns import Factor
@@ -11,7 +11,7 @@ from bootfold.data.cells import interpreted
 from bootfold.data.dataset import ColumnType, Dataset
 from bootfold.data.levels import tidied
 from bootfold.data.reader import Reader, reading
-from bootfold.data.words import Origin, Variable
+from bootfold.data.variable import Origin, Variable
 
 # What R, readr, pandas and Arrow call a column that had no name.
 _UNNAMED = re.compile(r"|\.\.\.1|rownames|row\.names|Unnamed: 0(\.\d+)?|__index_level_\d+__")
@@ -57,21 +57,21 @@ class Source:
         if len(alike) > 1:
             raise BootfoldError(f"{self.name} has columns {listed(alike)}, so {typed} is ambiguous. Match the case.")
         if not alike:
-            hint = self.reader.hint(name) or suggestion(name, map(_as_typed, self._positions))
+            hint = self.reader.hint(name) or suggestion(name, map(as_typed, self._positions))
             raise BootfoldError(f"{self.name} has no column {shortened(typed)}. {hint} {self.reader.note}".strip())
         return alike[0]
 
     def variables(self, names: Iterable[str]) -> dict[str, Variable]:
         """These columns, by the names as typed. Those not yet in memory are read together."""
-        positions = {name: self.position(name) for name in names}
+        positions = {name: self._position(name) for name in names}
         if unread := sorted(set(positions.values()) - self._variables.keys()):
             with reading(self.name):
                 cells = self.reader.read(unread)
             for position in reversed(unread):  # each column's cells are freed as soon as it is made
-                self._variables[position] = interpreted(cells.pop(), self.origin(position))
+                self._variables[position] = interpreted(cells.pop(), self._origin(position))
         return {name: self._variables[position] for name, position in positions.items()}
 
-    def position(self, typed: str) -> int:
+    def _position(self, typed: str) -> int:
         name = self.resolve(typed)
         first, *others = self._positions[name]
         if others:
@@ -81,7 +81,20 @@ class Source:
             )
         return first
 
-    def origin(self, position: int) -> Origin:
+    def origin_of(self, typed: str) -> Origin:
+        return self._origin(self._position(typed))
+
+    def inferences(self, variables: Mapping[str, Variable]) -> dict[str, str]:
+        """What was inferred about the file and about these columns of it."""
+        inferred = dict(self.reader.inferred)
+        for typed, variable in variables.items():
+            if typed not in self._positions:
+                inferred[f"name {typed}"] = self.resolve(typed)
+            if found := variable.noting(self.reader.inferred_at.get(self._position(typed), "")).inferred:
+                inferred[f"column {self.resolve(typed)}"] = found
+        return inferred
+
+    def _origin(self, position: int) -> Origin:
         return Origin(self.reader, position, self.headers[position], self.dataset, self._types.get(position))
 
     @property
@@ -92,7 +105,7 @@ class Source:
 
     @cached_property
     def _types(self) -> dict[int, ColumnType]:
-        return {self.position(name): kind for name, kind in self.dataset.types.items()}
+        return {self._position(name): kind for name, kind in self.dataset.types.items()}
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[str]]:
@@ -102,5 +115,6 @@ class Source:
         return folded
 
 
-def _as_typed(name: str) -> str:
+def as_typed(name: str) -> str:
+    """A name as a formula needs it."""
     return name if re.fullmatch(r"(?!\d)[\w.]+", name) else f"`{shortened(name)}`"

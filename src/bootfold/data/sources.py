@@ -33,7 +33,10 @@ def open_source(dataset: Dataset, streams: Streams, functions: Functions) -> Sou
         return Source(ColumnsReader(drawn, "simulated"), dataset, "simulated")
     if dataset.url is not None:
         copy = fetched(dataset.url, dataset.sha256)
-        return _open_file(copy, file_name(dataset.url), without_secrets(dataset.url), dataset)
+        source = _open_file(copy, file_name(dataset.url), without_secrets(dataset.url), dataset)
+        if not dataset.sha256:
+            source.reader.inferred["sha256"] = copy.name
+        return source
     if dataset.name is not None:
         return _open_built_in(dataset.name.strip().casefold(), dataset)
     return _open_path(Path(dataset.path or "").expanduser(), dataset)

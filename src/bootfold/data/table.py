@@ -1,25 +1,22 @@
 """The rows and columns that a job works on: filtered, complete and sampled."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import xxhash
 
 from bootfold.core.columns import Column, Columns, Factor, Floats, Ints, Mask
 from bootfold.core.errors import BootfoldError, counted, listed, shortened
+from bootfold.data import checks
+from bootfold.data.gaps import gaps_in
 from bootfold.data.source import Source
-from bootfold.data.words import Variable
+from bootfold.data.variable import Variable
 from bootfold.language.evaluate import CONSTANTS, check_calls, evaluate
 from bootfold.language.functions import Functions
 from bootfold.language.syntax import names_in, parse
 from bootfold.schemes.streams import Streams
-
-_IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|row|obs|no\.?|nr\.?|#)|.*[a-z](Id|ID)")
-_ROWS_TO_TELL_A_COUNTER = 20
-_ROWS_TO_TELL_A_NAME = 6
 
 
 @dataclass(frozen=True)
@@ -66,102 +63,97 @@ def load_table(source: Source, wanted: Wanted, streams: Streams, functions: Func
     used = [*values, *wanted.labels]
     filters = _columns_among(names_in(parse(dataset.where, "dataset.where")), source) if dataset.where else []
     # Even a job that names no column needs the number of rows.
-    variables = source.variables([*used, *dataset.complete, *filters] or source.names[:1])
-    for name in values:
-        if variables[name].objection:
-            raise BootfoldError(variables[name].objection)
-    n = len(next(iter(variables.values())).column) if variables else 0
+    variables = source.variables([*used, *dataset.complete, *filters] or [next(filter(None, source.headers))])
+    n = len(next(iter(variables.values())).column)
     if not n:
         raise BootfoldError(f"{source.name} is empty: it has a header, but no rows.")
+    _raise_objections(variables[name] for name in values)
 
-    gaps = _gaps({name: variables[name].column for name in (*used, *dataset.complete)})
-    rows, lacking = _chosen_rows(source, gaps, {name: variables[name].column for name in filters}, n, functions)
-    dropped, reasons = lacking.pop("", 0), listed(f"{name} ({count:,})" for name, count in lacking.items())
-    if rows is not None and not len(rows):
-        raise BootfoldError(f"{source.name} has no complete rows: values are missing in {reasons}. Use other columns.")
-    notes = [f"Dropped {counted(dropped, 'row')} with missing values in {reasons}."] if dropped else []
-    for name in (name for name in values if name in gaps):
-        _check_finite(source, name, variables[name].column, rows)
-    for name in wanted.swept:
-        _check_is_no_identifier(source, name, variables[name].column, alone=len(wanted.swept) == 1)
+    gaps = gaps_in({name: variables[name].column for name in (*used, *dataset.complete)})
+    verdict = _verdict(source, {name: variables[name] for name in filters}, n, functions)
+    rows, dropped, notes = _complete_rows(source.name, gaps, verdict)
+    _check_values(source, {name: variables[name].column for name in values}, wanted.swept, gaps, rows)
     if dataset.sample:
         rows = _sampled(source, np.arange(n) if rows is None else rows, dataset.sample, streams)
-
-    inferred = source.reader.inferred | {
-        f"column {source.resolve(name)}": variable.inferred for name, variable in variables.items() if variable.inferred
-    }
-    inferred |= {f"name {name}": source.resolve(name) for name in variables if name not in source}
-    columns = {name: _on_rows(variables[name], rows) for name in used}
-    row_numbers = np.arange(1, n + 1) if rows is None else rows + 1
-    return Table(source.name, source.location, columns, row_numbers, dropped, tuple(notes), inferred)
+    return Table(
+        name=source.name,
+        source=source.location,
+        columns={name: _on_rows(variables[name], rows) for name in used},
+        row_numbers=np.arange(1, n + 1) if rows is None else rows + 1,
+        rows_dropped=dropped,
+        notes=tuple(filter(None, [source.reader.note, notes])),
+        inferred=source.inferences(variables),
+    )
 
 
 def _columns_among(names: Iterable[str], source: Source) -> list[str]:
     return [name for name in names if name not in CONSTANTS or name in source]
 
 
-def _gaps(columns: Columns) -> dict[str, Mask]:
-    """The missing rows of each column that has a missing or an infinite value."""
-    gaps = {}
-    finite_blocks: dict[int, bool] = {}
-    with np.errstate(all="ignore"):
-        for name, column in columns.items():
-            if isinstance(column, Factor):
-                if column.codes.min() < 0:
-                    gaps[name] = column.codes < 0
-            elif column.dtype != np.bool_:
-                block = _block_of(column, len(columns))
-                if id(block) not in finite_blocks:
-                    flat = block.ravel("K")
-                    finite_blocks[id(block)] = bool(np.isfinite(flat @ flat))
-                if not finite_blocks[id(block)] and not np.isfinite(column).all():
-                    gaps[name] = np.isnan(column)
-    return gaps
+def _raise_objections(variables: Iterable[Variable]) -> None:
+    for variable in variables:
+        if variable.objection:
+            raise BootfoldError(variable.objection)
 
 
-def _block_of(column: Floats, columns_in_use: int) -> Floats:
-    """The matrix that a column is a view of, if one pass over it costs less than a pass over each column."""
-    base = column.base
-    if isinstance(base, np.ndarray) and base.dtype == column.dtype and (base.flags.c_contiguous or base.flags.fortran):
-        return base if base.size <= len(column) * columns_in_use * (1.25 if column.flags.contiguous else 8) else column
-    return column
-
-
-def _chosen_rows(
-    source: Source, gaps: Mapping[str, Mask], filters: Columns, n: int, functions: Functions
-) -> tuple[Ints | None, dict[str, int]]:
-    """The rows to use, or None for all; and how many were lost to each column, with their total under ''."""
-    if not gaps and not source.dataset.where:
-        return None, {}
-    eligible = np.ones(n, bool)
-    if where := source.dataset.where:
-        verdict = _verdict(where, filters, n, functions)
-        eligible = verdict != 0
-        if not (verdict == 1).any():
-            raise BootfoldError(f"dataset.where is {shortened(where)}, which is true on no row of {source.name}.")
-        gaps = {**gaps, "dataset.where": np.isnan(verdict)}
-    kept = eligible.copy()
-    lacking = {}
-    for name, missing in gaps.items():
-        kept &= ~missing
-        if count := int(np.count_nonzero(missing & eligible)):
-            lacking[name] = count
-    lacking[""] = int(np.count_nonzero(eligible) - np.count_nonzero(kept))
-    return None if kept.all() else np.flatnonzero(kept), lacking
-
-
-def _verdict(where: str, columns: Columns, n: int, functions: Functions) -> Floats:
-    """1 where the condition holds, 0 where it fails and NaN where a missing value leaves it open."""
+def _verdict(source: Source, variables: Mapping[str, Variable], n: int, functions: Functions) -> Floats | None:
+    """For `where`: 1 on the rows where it holds, 0 where it fails and NaN where a missing value leaves it open."""
+    if not (where := source.dataset.where):
+        return None
     node = parse(where, "dataset.where")
     check_calls(node, functions, "dataset.where")
-    value = evaluate(node, columns, functions)
-    if isinstance(value, np.ndarray | np.generic) and value.shape in ((), (n,)):
-        verdict = np.full(n, value, np.float64)
-        if np.isin(verdict[~np.isnan(verdict)], (0, 1)).all():
-            return verdict
-    raise BootfoldError(
-        f"dataset.where is {shortened(where)}, but it must be true or false on each row, as age > 30 is."
+    try:
+        value = evaluate(node, {name: variable.column for name, variable in variables.items()}, functions)
+    except BootfoldError as error:
+        _raise_objections(variables.values())  # a column that isn't the numbers it seems to be is the likelier cause
+        raise BootfoldError(f"dataset.where: {error}") from None
+    start = f"dataset.where is {shortened(where)}"
+    is_by_row = isinstance(value, np.ndarray | np.generic) and value.shape in ((), (n,))
+    verdict = np.full(n, value if is_by_row else -1, np.float64)
+    if not np.isin(verdict[~np.isnan(verdict)], (0, 1)).all():
+        raise BootfoldError(f"{start}, but it must be true or false on each row, as age > 30 is.")
+    if not (verdict == 1).any():
+        cause = " Missing values leave it undecided." if np.isnan(verdict).all() else ""
+        raise BootfoldError(f"{start}, which is true on no row of {source.name}.{cause}")
+    return verdict
+
+
+def _complete_rows(name: str, gaps: Mapping[str, Mask], verdict: Floats | None) -> tuple[Ints | None, int, str]:
+    """The rows to use, or None for all; how many were dropped for a missing value; and a sentence that says so."""
+    if verdict is not None:
+        gaps = {column: missing & (verdict != 0) for column, missing in gaps.items()}
+        gaps["dataset.where"] = np.isnan(verdict)
+    if not gaps:
+        return None, 0, ""
+    incomplete = reduce(np.logical_or, gaps.values())
+    kept = ~incomplete if verdict is None else ~incomplete & (verdict == 1)
+    counts = {column: np.count_nonzero(missing) for column, missing in gaps.items()}
+    causes = listed(
+        f"{column} ({counts[column]:,})" for column in sorted(counts, key=lambda c: -counts[c]) if counts[column]
     )
+    if not kept.any():
+        raise BootfoldError(f"{name} has no complete row: values are missing in {causes}. Fill or leave out a column.")
+    dropped = int(np.count_nonzero(incomplete))
+    note = f"Dropped {counted(dropped, 'row')} with missing values in {causes}." if dropped else ""
+    return None if kept.all() else np.flatnonzero(kept), dropped, note
+
+
+def _check_values(
+    source: Source, columns: Columns, swept: Sequence[str], gaps: Mapping[str, Mask], rows: Ints | None
+) -> None:
+    dataset = source.dataset
+    may_have_totals = not source.reader.has_types and dataset.totals != "keep" and dataset.footer is None
+    for name, column in columns.items():
+        if isinstance(column, Factor) or column.dtype == np.bool_:
+            continue
+        if name in gaps:
+            checks.check_finite(source, name, np.asarray(column, np.float64), rows)
+        if may_have_totals:
+            checks.check_has_no_sum(source, name, np.asarray(column, np.float64))
+    for name in swept:
+        # A lone column of numbers is what the user meant by the dot, even if it counts the rows.
+        if name in columns and (len(swept) > 1 or isinstance(columns[name], Factor)):
+            checks.check_is_no_identifier(source, name, columns[name])
 
 
 def _sampled(source: Source, rows: Ints, size: int, streams: Streams) -> Ints:
@@ -178,36 +170,3 @@ def _on_rows(variable: Variable, rows: Ints | None) -> Column:
     if isinstance(column, Factor):
         return column.without_unused_levels()
     return column == 1 if variable.logical else column
-
-
-def _check_finite(source: Source, name: str, column: Column, rows: Ints | None) -> None:
-    if isinstance(column, Factor):
-        return
-    infinite = np.flatnonzero(np.isinf(column))
-    if len(infinite := infinite if rows is None else np.intersect1d(infinite, rows)):
-        value = "Inf" if column[infinite[0]] > 0 else "-Inf"
-        problem = f"an infinite value. Correct it, or set dataset.missing: [{value}] to drop such rows."
-        raise BootfoldError(source.origin(source.position(name)).message(int(infinite[0]), value, problem))
-
-
-def _check_is_no_identifier(source: Source, name: str, column: Column, alone: bool) -> None:
-    n = len(column)
-    if isinstance(column, Factor):
-        distinct = len(column.without_unused_levels().levels)
-        if distinct < _ROWS_TO_TELL_A_NAME or 2 * distinct <= n:
-            return
-        evidence = f"has {distinct:,} different values in {n:,} rows"
-    elif column.dtype == np.bool_ or alone:
-        return
-    elif _IDENTIFIER_NAME.fullmatch(name) and not (column % 1 > 0).any() and 2 * len(np.unique(column)) > n:
-        evidence = "has a different whole number in most rows"
-    elif n >= _ROWS_TO_TELL_A_COUNTER and column[-1] in (n - 1, n) and (np.diff(column) == 1).all():
-        evidence = "counts the rows"
-    else:
-        return
-    origin = source.origin(source.position(name))
-    if origin.declared is None:
-        raise BootfoldError(
-            f"{source.name}: column {name} {evidence}, like an identifier, and `.` would make it a predictor. "
-            f"Write `. - {name}`, or set {origin.typed('text' if isinstance(column, Factor) else 'number')} to use it."
-        )

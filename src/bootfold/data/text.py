@@ -51,7 +51,7 @@ class Text:
                     sample = block
                 self.has_quotes = self.has_quotes or b'"' in block
                 starts.append(starts[-1] + len(block))
-                counts.append(counts[-1] + np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+                counts.append(counts[-1] + int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))))
                 last = block[-1:]
         self._starts, self._lines_before = starts, np.array(counts[:-1])
         self.line_count = counts[-1] + (last != b"\n")

@@ -74,7 +74,7 @@ def _json_records(text: Text, name: str) -> list[dict[str, Any]]:
     with text.stream() as stream:
         whole = stream.read()
     is_list = whole.lstrip().startswith("[")
-    records = []
+    records: list[Any] = []
     for number, line in enumerate([whole] if is_list else whole.split("\n")):
         try:
             records += json.loads(line) if is_list else [json.loads(line)] if line.strip() else []

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
 from bootfold.core.columns import Ints
 from bootfold.core.errors import BootfoldError, listed
@@ -51,7 +51,7 @@ def open_sheet(content: Content, name: str, dataset: Dataset) -> Sheet:
         titles = [chosen_part(dataset.sheet, [sheet.name for sheet in sheets], name, "sheet")]
     found = []
     for title in titles:
-        cells = _cells(book.get_sheet_by_name(title))
+        cells = _cells(book, title)
         rows = (_row(line, row) for line, row in enumerate(cells, 1))
         wanted = HEAD_ROWS + (dataset.header or 0) + (dataset.skip or 0)
         if head := list(islice(filter(lambda row: any(row.cells), rows), wanted)):
@@ -69,10 +69,14 @@ def open_sheet(content: Content, name: str, dataset: Dataset) -> Sheet:
     return sheet
 
 
-def _cells(sheet: Any) -> list[list[Any]]:
+def _cells(book: CalamineWorkbook, title: str) -> list[list[Any]]:
     """All cells from A1 on. A cell that is merged over several rows has its value in each."""
-    cells: list[list[Any]] = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+    cells = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
         for row in cells[top + 1 : bottom + 1]:
             if left < len(row):
                 row[left] = cells[top][left]

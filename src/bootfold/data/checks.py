@@ -1,0 +1,66 @@
+"""Faults that show only once a column is read and its part in the job is known."""
+
+import re
+
+import numpy as np
+
+from bootfold.core.columns import Column, Factor, Floats, Ints, number_text
+from bootfold.core.errors import BootfoldError
+from bootfold.data.source import Source, as_typed
+
+_IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|row|obs|no\.?|nr\.?|#)|.*[a-z](Id|ID)")
+_ROWS_TO_TELL_A_COUNTER = 20
+_LEVELS_TO_TELL_A_NAME = 6
+_TERMS_TO_TELL_A_SUM = 5
+
+
+def check_finite(source: Source, name: str, values: Floats, rows: Ints | None) -> None:
+    infinite = np.flatnonzero(np.isinf(values))
+    if len(infinite := infinite if rows is None else np.intersect1d(infinite, rows)):
+        value = "Inf" if values[infinite[0]] > 0 else "-Inf"
+        problem = f"an infinite value. Correct it, or set dataset.missing: [{value}] to drop such rows."
+        raise BootfoldError(source.origin_of(name).message(int(infinite[0]), value, problem))
+
+
+def check_has_no_sum(source: Source, name: str, values: Floats) -> None:
+    """Refuse a last value that is the sum of the others and hardly by chance: a row of totals with no label."""
+    terms, last = values[:-1], abs(values[-1])
+    if len(terms) < _TERMS_TO_TELL_A_SUM or not last > 0 or (np.abs(terms[:10]) * 1.5 >= last).any():
+        return
+    sizes = np.abs(terms[np.isfinite(terms) & (terms != 0)])
+    with np.errstate(all="ignore"):
+        if len(sizes) < _TERMS_TO_TELL_A_SUM or sizes.max() * 1.5 >= last:
+            return
+        if abs(np.nansum(terms) / values[-1] - 1) <= 1e-3:
+            problem = (
+                "the sum of the rows above, so the row looks like totals, not data. Delete it, or set "
+                "dataset.footer: 1 to leave it out, or dataset.totals: keep."
+            )
+            raise BootfoldError(source.origin_of(name).message(len(terms), number_text(values[-1]), problem))
+
+
+def check_is_no_identifier(source: Source, name: str, column: Column) -> None:
+    evidence = _like_an_identifier(name, column)
+    if evidence and not (origin := source.origin_of(name)).declared:
+        raise BootfoldError(
+            f"{source.name}: column {name} {evidence}, like an identifier, and the formula's dot would make it a "
+            f"predictor. Write . - {as_typed(name)} to leave it out, or set "
+            f"{origin.typed('text' if isinstance(column, Factor) else 'number')} to use it."
+        )
+
+
+def _like_an_identifier(name: str, column: Column) -> str:
+    n = len(column)
+    if isinstance(column, Factor):
+        distinct = len(column.without_unused_levels().levels)
+        is_name = distinct >= _LEVELS_TO_TELL_A_NAME and (2 * distinct > n or _IDENTIFIER_NAME.fullmatch(name))
+        return f"has {distinct:,} different values in {n:,} rows" if is_name else ""
+    if column.dtype == np.bool_:
+        return ""
+    if _IDENTIFIER_NAME.fullmatch(name):
+        values = np.unique(column[np.isfinite(column)])
+        if len(values) >= min(n, _LEVELS_TO_TELL_A_NAME) and not (values % 1).any():
+            return f"has {len(values):,} different whole numbers in {n:,} rows"
+    if n >= _ROWS_TO_TELL_A_COUNTER and column[-1] in (n - 1, n) and (column == np.arange(n) + column[0]).all():
+        return "counts the rows"
+    return ""

@@ -1,0 +1,120 @@
+"""Decides what a column of text holds: numbers, truth values, dates or levels, and which texts are missing."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bootfold.core.columns import Ints
+from bootfold.core.errors import BootfoldError
+from bootfold.data.amounts import FEW_LEVELS, as_numbers, numbers_or_levels
+from bootfold.data.levels import relabelled, tidied
+from bootfold.data.missing import is_marker, markers_noted, means_missing
+from bootfold.data.numerals import PLAIN, could_be_codes, is_number, numeral, plain_mark
+from bootfold.data.reader import Arrow
+from bootfold.data.times import as_dates, from_times
+from bootfold.data.variable import Origin, Variable
+from bootfold.data.words import Words
+
+_REGIONS = frozenset({"EU", "EMEA", "APAC", "LATAM"})
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}\b.*|[0-9-]{10}T.*")
+# Longer columns first try the shortcuts, which give what `from_labels` gives without a loop in Python.
+SHORT_COLUMN = 200
+
+
+def from_strings(texts: Arrow, origin: Origin) -> Variable:
+    if len(texts) > SHORT_COLUMN and origin.declared != "text":
+        first = {tidied(text) for text in texts[:SHORT_COLUMN].drop_null().to_pylist()}
+        if variable := _plain_numbers(texts, first, origin) or _iso_dates(texts, first, origin):
+            return variable
+    return from_dictionary(texts.dictionary_encode(), origin, is_factor=False)
+
+
+def from_dictionary(cells: Arrow, origin: Origin, is_factor: bool) -> Variable:
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.unify_dictionaries().combine_chunks()
+    codes = (cells.indices.cast(pa.int64()).fill_null(-1) if cells.null_count else cells.indices).to_numpy()
+    labels = [text or "" for text in cells.dictionary.cast(pa.large_string()).to_pylist()]
+    return from_labels(codes.astype(np.intp), labels, origin, is_factor)
+
+
+def from_labels(codes: Ints, labels: list[str], origin: Origin, is_factor: bool) -> Variable:
+    """The column whose rows hold `labels[code]`. A factor keeps their order, and stays a factor."""
+    tidy = [tidied(label) for label in labels]
+    counts = np.bincount(codes + 1, minlength=len(tidy) + 1)[1:].tolist()
+    used = list(dict.fromkeys(text for text, count in zip(tidy, counts, strict=True) if count or is_factor))
+    absent = _absent(used, origin, is_factor)
+    texts = [text for text in used if text not in absent]
+    if "NA" in absent and "NA" not in origin.dataset.missing and _are_place_codes(texts):
+        problem = "which could be a code or a missing value. Set dataset.not_missing: [NA] or dataset.missing: [NA]."
+        raise BootfoldError(origin.message(int((codes == tidy.index("NA")).argmax()), "NA", problem))
+    words = Words(codes if texts == labels else relabelled(codes, tidy, texts).codes, texts, origin)
+    variable = Variable(words.factor(texts)) if is_factor and origin.declared in (None, "text") else _meaning(words)
+    return variable.noting(markers_noted(absent, origin.dataset))
+
+
+def _meaning(words: Words) -> Variable:
+    texts, declared = words.texts, words.origin.declared
+    if declared == "text" and len(words.numerals) == len(texts):
+        return Variable(words.factor(sorted(texts, key=lambda text: (words.numerals[text].point or 0, text))))
+    if declared == "text":
+        return words.levels()
+    if all(text.casefold() in ("true", "false") for text in texts):
+        return Variable(words.spread([text.casefold() == "true" for text in texts]), logical=not declared)
+    if not declared and not re.search(r"\d", "".join(texts)):
+        return words.levels()
+    return as_dates(words) or (as_numbers(words) if declared else numbers_or_levels(words))
+
+
+def _absent(texts: list[str], origin: Origin, is_factor: bool) -> set[str]:
+    absent = {text for text in texts if means_missing(text, origin.dataset)}
+    declared = absent.intersection(("", *origin.dataset.missing))
+    if absent == declared:
+        return absent
+    others = [text for text in texts if text not in absent]
+    if not is_factor and 2 * sum(numeral(text) is not None for text in others) >= len(others):
+        return absent
+    # A source with types has its own way to say that text is missing.
+    return declared if origin.reader.has_types else declared | set(filter(is_marker, absent))
+
+
+def _are_place_codes(texts: Collection[str]) -> bool:
+    """Whether NA among these could be Namibia or North America."""
+    return not _REGIONS.isdisjoint(texts) or (len(texts) > 1 and all(re.fullmatch("[A-Z]{2}", text) for text in texts))
+
+
+def _plain_numbers(texts: Arrow, first: set[str], origin: Origin) -> Variable | None:
+    dataset, reader = origin.dataset, origin.reader
+    first = set(filter(is_number, first))
+    mark = plain_mark(first, dataset.decimal, reader.decimal_mark)
+    if mark is None or (reader.has_types and len(first) <= FEW_LEVELS):
+        return None
+    texts = pc.ascii_trim_whitespace(texts)
+    whole = "[1-9][0-9]{0,14}" if could_be_codes(first) else "[-+]?[0-9]{1,15}"
+    is_plain = pc.match_substring_regex(texts, f"^{PLAIN.replace('[.]', f'[{mark}]') if mark else whole}$")
+    others = {tidied(text) for text in texts.filter(pc.invert(is_plain)).unique().to_pylist()}
+    if odd := [text for text in others if not means_missing(text, dataset)]:
+        if not any(map(is_number, odd)):
+            # A stray word is refused on the evidence of the first numbers alone.
+            shown = pc.or_(pc.invert(is_plain), np.arange(len(texts)) < SHORT_COLUMN)
+            from_dictionary(_only(shown, texts).dictionary_encode(), origin, is_factor=False)
+        return None
+    numbers = _only(is_plain, texts)
+    values = (pc.replace_substring(numbers, ",", ".") if mark == "," else numbers).cast(pa.float64())
+    variable = Variable(values.to_numpy(False)).noting("decimal mark ','" * (mark == "," and not dataset.decimal))
+    return variable.noting("text as numbers" * reader.has_types).noting(markers_noted(others, dataset))
+
+
+def _only(kept: Arrow, texts: Arrow) -> Arrow:
+    return pc.if_else(kept, texts, pa.scalar(None, texts.type))
+
+
+def _iso_dates(texts: Arrow, first: set[str], origin: Origin) -> Variable | None:
+    if origin.dataset.missing or not first or not all(map(_ISO_DATE.fullmatch, first)):
+        return None
+    try:
+        return from_times(texts.cast(pa.timestamp("us")).to_numpy(False), origin)
+    except pa.ArrowInvalid:
+        return None

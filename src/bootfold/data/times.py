@@ -1,0 +1,53 @@
+"""Columns of dates. They become levels in the order of time, or days since 1970 if the user asks for numbers."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bootfold.data import dates
+from bootfold.data.levels import relabelled
+from bootfold.data.variable import Origin, Variable
+from bootfold.data.words import Words
+
+
+def from_times(times: NDArray[np.datetime64], origin: Origin) -> Variable:
+    if origin.declared in ("number", "percent"):
+        return Variable((times - np.datetime64(dates.EPOCH)) / np.timedelta64(1, "D"))
+    distinct, codes = np.unique(times.astype("datetime64[us]"), return_inverse=True)
+    written = np.datetime_as_string(distinct[~np.isnat(distinct)]).tolist()
+    labels = [text.replace("T", " ").removesuffix(".000000").removesuffix(" 00:00:00") for text in written]
+    factor = relabelled(codes, labels, labels)
+    if origin.declared or not labels:
+        return Variable(factor)
+    row = int((factor.codes >= 0).argmax())
+    return Variable(factor, objection=origin.message(row, labels[factor.codes[row]], f"a date. {_advice(origin)}"))
+
+
+def as_dates(words: Words) -> Variable | None:
+    """The dates that the texts are, or None if most of them are not."""
+    if 2 * sum(map(dates.looks_like_a_date, words.texts)) <= len(words.texts):
+        return None
+    origin, chosen = words.origin, words.origin.dataset.date_order
+    readings = {
+        order: {text: dates.moment(text, order) for text in words.texts}
+        for order in ([chosen] if chosen else dates.ORDERS)
+    }
+    unread = {order: {text for text, time in times.items() if time is None} for order, times in readings.items()}
+    order = min(unread, key=lambda order: len(unread[order]))
+    if 2 * len(unread[order]) > len(words.texts) and not chosen:
+        return None
+    if unread[order]:
+        problem = f"which is not a date like the others. Correct it, or set {origin.typed('text')}."
+        words.refuse(unread[order].__contains__, problem)
+    differs = {text for text, time in readings.get("mdy", {}).items() if time != readings[order][text]}
+    if differs and not unread["mdy"]:
+        problem = "a date that could have the day or the month first. Set dataset.date_order to dmy or mdy."
+        words.refuse(differs.__contains__, problem if origin.declared else f"{problem} {_advice(origin)}")
+    times = np.array([*readings[order].values(), None], "datetime64[us]")[words.codes]
+    return from_times(times, origin).noting(f"dates as {order}" if differs or order == "mdy" != chosen else "")
+
+
+def _advice(origin: Origin) -> str:
+    return (
+        f"Dates and times can order or group rows. To compute with them, set {origin.typed('number')} for days "
+        f"since 1970, or {origin.typed('text')} for a level each."
+    )

@@ -1,0 +1,42 @@
+"""A column as it was read, and where it came from."""
+
+import re
+from dataclasses import dataclass, replace
+
+from bootfold.core.columns import Column
+from bootfold.core.errors import shortened
+from bootfold.data.dataset import ColumnType, Dataset
+from bootfold.data.reader import Reader
+
+
+@dataclass(frozen=True)
+class Variable:
+    column: Column
+    inferred: str = ""
+    # Why it can only group, order or filter rows. A formula or a statistic that uses it gets this message.
+    objection: str = ""
+    # Whether 0 and 1 stand for FALSE and TRUE, which leaves room for missing values.
+    logical: bool = False
+
+    def noting(self, inference: str) -> "Variable":
+        return replace(self, inferred=", ".join(filter(None, [self.inferred, inference]))) if inference else self
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The column being read, for options that apply to it and messages about it."""
+
+    reader: Reader
+    position: int
+    name: str
+    dataset: Dataset
+    declared: ColumnType | None
+
+    def message(self, row: int, value: object, problem: str) -> str:
+        place = self.reader.place(row, self.position)
+        return f"{self.reader.name}, {place}: column {self.name} has {shortened(repr(value), 50)}, {problem}"
+
+    def typed(self, kind: ColumnType) -> str:
+        """The option that settles this column's type."""
+        key = self.name if re.fullmatch(r"[\w. ]+", self.name) else repr(self.name)
+        return f"dataset.types: {{{key}: {kind}}}"

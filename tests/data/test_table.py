@@ -1,0 +1,141 @@
+"""Choosing rows and columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bootfold.schemes.streams import Streams
+
+GAPPY = {"x": [1, 2, None, 4, 5, 6], "y": [1, None, 3, 4, 5, 6], "g": ["a", "a", "b", None, "b", "c"]}
+
+
+def test_only_columns_in_use_drop_rows(load):
+    table = load({"columns": GAPPY}, "x", labels=("g",))
+    assert (table.row_numbers.tolist(), table.rows_dropped) == ([1, 2, 5, 6], 2)
+    assert table.notes == ("Dropped 2 rows with missing values in x (1) and g (1).",)
+
+
+def test_complete_drops_rows_without_adding_columns(load):
+    table = load({"columns": GAPPY, "complete": "y"}, "x")
+    assert (list(table.columns), table.row_numbers.tolist()) == (["x"], [1, 4, 5, 6])
+
+
+def test_where_comes_first_and_its_rows_are_not_counted_as_dropped(load):
+    table = load({"columns": GAPPY, "where": "g != 'b'"}, "x", "g")
+    assert (table.row_numbers.tolist(), table.rows_dropped) == ([1, 2, 6], 1)
+    assert table.columns["g"].levels == ("a", "c")
+
+
+def test_where_keeps_a_row_that_a_missing_value_does_not_decide(load):
+    assert load({"columns": GAPPY, "where": "x > 5 | y == 3"}, "g").row_numbers.tolist() == [3, 6]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"where": "mpg > 99"}, "true on no row of mtcars"),
+        ({"where": "mpg"}, "true or false on each row"),
+        ({"where": "mpgg > 1"}, "Did you mean mpg?"),
+        ({"where": "open(mpg)"}, "not a known function"),
+        ({"complete": ["gears"]}, "Did you mean gear?"),
+        ({"types": {"cyll": "text"}}, "Did you mean cyl?"),
+        ({"sample": 33}, "dataset.sample is 33, but mtcars has 32 usable rows"),
+        ({"sampel": 3}, "Did you mean sample?"),
+        ({"path": "a.csv"}, "it has name and path"),
+        ({"encoding": "klingon"}, "dataset.encoding"),
+        ({"separator": "::"}, "dataset.separator"),
+        ({"sha256": "abc"}, "64 hexadecimal digits"),
+    ],
+)
+def test_mistakes_in_options(options, words, refusal):
+    assert words in refusal({"name": "mtcars", **options}, "mpg")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "words"),
+    [
+        ({"columns": {"x": [1, 2], "y": [1]}}, "dataset.columns.y has 1 value, but x has 2"),
+        ({"columns": {"x": 3}}, "Give a list"),
+        ({"columns": {"x": []}}, "no rows"),
+        ({"columns": {}}, "empty"),
+        ({"columns": {"x": [None, 1], "y": [1, None]}}, "no complete row"),
+        (pd.DataFrame(), "empty"),
+        (np.ones((2, 2)), "of type ndarray"),
+        ("mtcar", "Did you mean mtcars?"),
+        ("nowhere.csv", "nowhere.csv, but there is no such file"),
+        (".", "not a regular file"),
+        ("a\0.csv", "no such file"),
+    ],
+)
+def test_mistakes_in_sources(dataset, words, refusal):
+    assert words in refusal(dataset)
+
+
+def test_sample_draws_what_r_draws(load):
+    # set.seed(1234); sample(32, 5)
+    own_seed = load({"name": "mtcars", "sample": 5, "seed": 1234}, streams=Streams(7, "r"))
+    experiments_seed = load({"name": "mtcars", "sample": 5}, streams=Streams(1234, "r"))
+    assert own_seed.row_numbers.tolist() == experiments_seed.row_numbers.tolist() == [28, 16, 26, 22, 5]
+
+
+def test_sample_draws_from_complete_rows_and_zero_is_a_seed(load):
+    assert sorted(load({"columns": GAPPY, "sample": 3}).row_numbers) == [1, 5, 6]
+    rows = [load({"name": "auto", "sample": 9, "seed": 0}, streams=Streams(seed)).row_numbers for seed in (1, 2)]
+    assert rows[0].tolist() == rows[1].tolist()
+
+
+def test_names_match_in_another_case_unless_that_is_ambiguous(load, refusal):
+    columns = {"columns": {" Gro\u0308sse ": [1], "ab": [2], "AB": [3]}}
+    assert {name: column[0] for name, column in load(columns, "grösse", "AB").columns.items()} == {"grösse": 1, "AB": 3}
+    assert "ambiguous" in refusal(columns, "Ab")
+
+
+def test_constants_need_no_column(load):
+    assert list(load({"columns": {"T": [1], "PI": [2]}}, "T", "pi", "F").columns) == ["T"]
+
+
+def test_an_infinite_value_matters_only_on_rows_in_use(load, refusal):
+    frame = pd.DataFrame({"x": [1, np.inf, 1e200], "keep": [1, 0, 1]})
+    assert "DataFrame, row 2: column x has 'Inf'" in refusal(frame, "x")
+    assert load(frame, "x", where="keep == 1").columns["x"].tolist() == [1, 1e200]
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_float_columns_are_views_and_their_gaps_are_found(order, load):
+    values = np.asarray(np.random.default_rng(0).normal(size=(50, 4)), order=order)
+    frame = pd.DataFrame(values, columns=list("abcd"), copy=False)
+    assert all(np.shares_memory(column, values) for column in load(frame).columns.values())
+    values[7, 2] = np.nan
+    assert (load(frame).rows_dropped, load(frame, "a", "b").rows_dropped) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("who", [f"person {number}" for number in range(30)]),
+        ("X", list(range(1, 31))),
+        ("PatientId", [100 + 7 * (number // 3) for number in range(30)]),
+    ],
+)
+def test_an_identifier_is_not_swept_in(name, values, load, refusal):
+    frame = pd.DataFrame({name: values, "z": np.sin(np.arange(30))})
+    assert f"Write . - {name}" in refusal(frame, dot=True)
+    assert load(frame).n == 30
+    assert load(frame, dot=True, types={name: "text"}).n == 30
+
+
+def test_ordinary_columns_are_swept_in(load):
+    frame = pd.DataFrame({"year": range(1990, 2020), "paid": range(5, 155, 5), "g": list("abc") * 10})
+    assert len(load(frame, dot=True).columns) == 3
+
+
+def test_the_digest_covers_exactly_the_values_in_use(people, load):
+    digest = load(people, "price", "site").digest
+    assert load(people.assign(income=0).iloc[:, ::-1], "site", "price").digest == digest
+    changed = [
+        people.assign(price=np.nextafter(people.price, 0)),
+        people.replace("None", "Nome"),
+        people.iloc[::-1],
+        people.iloc[1:],
+    ]
+    assert len({digest, *(load(frame, "price", "site").digest for frame in changed)}) == 5
