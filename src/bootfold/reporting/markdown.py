@@ -10,7 +10,7 @@ from bootfold.reporting.notes import gathered_notes
 from bootfold.reporting.numbers import R_DIGITS, count, interval_heading, number
 from bootfold.reporting.overview import Failure, Overview, rank_of
 from bootfold.reporting.tables import Row, candidate_grids, coefficient_grid, result_grids
-from bootfold.reporting.text import capitalised, markdown_text
+from bootfold.reporting.text import markdown_text
 
 MOST_ROWS = 30
 
@@ -20,11 +20,9 @@ def candidate_summary(job: JobRecord, candidate: CandidateRecord) -> str:
     if "coefficients" in candidate.tables:
         grids.append(coefficient_grid(candidate, MOST_ROWS))
     about = headline(Overview([replace(job, candidates=(candidate,))]))
-    formula = candidate.settings.get("formula")
-    if formula and formula not in candidate.label:
-        about += f", {formula}"
     return _joined(
-        f"**{markdown_text(candidate.label)}**: {markdown_text(about)}",
+        f"**{markdown_text(candidate.label)}**" if candidate.varied else "",
+        markdown_text(about),
         markdown_text(f"{_standing(job, candidate)} {job.finding}".strip()),
         *map(_table, grids),
         _list("Notes", dict.fromkeys([*job.notes, *candidate.notes])),
@@ -36,7 +34,7 @@ def sweep_summary(jobs: Sequence[JobRecord], failures: Sequence[Failure] = ()) -
     overview = Overview(jobs)
     return _joined(
         f"**{markdown_text(overview.finding)}**",
-        markdown_text(capitalised(headline(overview))),
+        markdown_text(headline(overview)),
         _list("Failed", [f"{failure.label}: {failure.reason}" for failure in failures]),
         *map(_table, result_grids(overview, R_DIGITS, MOST_ROWS)),
         _list("Notes", gathered_notes(overview)),

@@ -1,5 +1,6 @@
 """What was done, in words: a one-line heading, and a paragraph for a paper's methods section."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from bootfold.core.errors import counted, listed
@@ -14,8 +15,8 @@ _METHODS = {
     "basic": "the basic (reverse percentile) method",
     "normal": "the normal approximation, centred on the bias-corrected estimate",
     "studentized": "the studentized (bootstrap-t) method",
-    "covariance": "the variance of the held-out losses and their covariance due to shared training rows, with a gamma "
-    "interval for losses (Fay and Feuer, 1997) and a score interval for rates (Wilson, 1927)",
+    "covariance": "the variance of the held-out losses and their covariance due to shared training rows, with limits "
+    "that respect the cost's range and skewness",
     "naive": "the spread of the held-out losses, treated as independent",
     "corrected_t": "the corrected resampled t method (Nadeau and Bengio, 2003)",
     "monte_carlo": "the Monte Carlo error of the simulation",
@@ -41,11 +42,17 @@ def method_name(method: str) -> str:
 
 
 def headline(overview: Overview) -> str:
-    """Whichever of the rows and the scheme all the jobs share."""
+    """Whichever of the formula, the model, the rows and the scheme all the runs share."""
     jobs = overview.jobs
-    parts = [counted(len(jobs), "job")] if len(jobs) > 1 else []
-    shared = ({_rows(job) for job in jobs}, {job.candidates[0].facts["scheme"] for job in jobs})
-    return ", ".join([*parts, *(phrases.pop() for phrases in shared if len(phrases) == 1)])
+    candidates = [candidate for job in jobs for candidate in job.candidates]
+    model = _shared(one.facts.get("model") for one in candidates)
+    parts = [
+        counted(len(jobs), "job") if len(jobs) > 1 else "",
+        " by ".join(filter(None, [_formula(jobs), model])),
+        _shared(map(_rows, jobs)),
+        _shared(one.facts["scheme"] for one in candidates),
+    ]
+    return "; ".join(filter(None, parts))
 
 
 def methods_paragraphs(overview: Overview, versions: Sequence[Mapping[str, str]]) -> list[str]:
@@ -56,9 +63,22 @@ def methods_paragraphs(overview: Overview, versions: Sequence[Mapping[str, str]]
         jobs = [overview.jobs[at] for at in dict.fromkeys(at for group in groups for at, _ in group.places)]
         if candidates := [candidate for group in groups for candidate in group.candidates]:
             most = max(len(group.candidates) for group in groups)
-            design = _of_statistics(candidates) if of_statistics else _of_models(candidates, most)
+            design = _of_statistics(candidates) if of_statistics else _of_models(candidates, most, _formula(jobs))
             paragraphs.append(" ".join([*_data(jobs), *design, _software(candidates, versions)]))
     return paragraphs
+
+
+def _shared(phrases: Iterable[str | None]) -> str:
+    distinct = set(phrases)
+    return (distinct.pop() or "") if len(distinct) == 1 else ""
+
+
+def _formula(jobs: Sequence[JobRecord]) -> str:
+    """The one formula, or else the one that they were all filled in from, with its variables by name."""
+    templates = (text if isinstance(text := job.config.get("formula"), str) else None for job in jobs)
+    filled = _shared(candidate.settings["formula"] for job in jobs for candidate in job.candidates)
+    template = re.sub(r"\$\{(\w+)\}", r"\1", _shared(templates))
+    return filled or (template if "~" in template else "")
 
 
 def _rows(job: JobRecord) -> str:
@@ -80,11 +100,10 @@ def _data(jobs: Sequence[JobRecord]) -> Iterator[str]:
     yield sentence + "."
 
 
-def _of_models(candidates: Sequence[CandidateRecord], most: int) -> Iterator[str]:
-    formulas = list(dict.fromkeys(one.settings["formula"] for one in candidates))
+def _of_models(candidates: Sequence[CandidateRecord], most: int, formula: str) -> Iterator[str]:
     models, responses = (_either(one.facts[fact] for one in candidates) for fact in ("model", "response"))
     varied = listed(_span(key, candidates) for key in dict.fromkeys(key for one in candidates for key in one.varied))
-    formula = f" with the formula {formulas[0]}" * (len(formulas) == 1)
+    formula = formula and f" with the formula {formula}"
     if most > 1:
         yield f"We compared {most:,} models of {responses}, fitted by {models}{formula}, that differed in {varied}."
     else:
@@ -94,6 +113,14 @@ def _of_models(candidates: Sequence[CandidateRecord], most: int) -> Iterator[str
     costs = listed(dict.fromkeys(quantity.title for one in candidates for quantity in one.quantities))
     pooled = ", pooled over the held-out predictions" * (candidates[0].task != "simulation")
     yield f"We estimated {costs} by {_either(one.facts['scheme'] for one in candidates)}{pooled}."
+    custom = dict.fromkeys(
+        _definition(cost)
+        for one in candidates
+        for cost in one.settings["cost"]
+        if isinstance(cost, Mapping) and "expr" in cost
+    )
+    if custom:
+        yield f"With y the observed and yhat the predicted value, the custom cost was {_either(custom, most=2)}."
     binary = [one.facts for one in candidates if len(one.facts.get("classes") or ()) == 2 and "threshold" in one.facts]
     if binary:
         positive = _either(facts["classes"][1] for facts in binary)

@@ -1,6 +1,7 @@
 """Numbers and intervals as people read them."""
 
 import math
+from collections.abc import Iterable
 
 from bootfold.core.records import Quantity
 
@@ -49,6 +50,15 @@ def difference(value: float, low: float, high: float) -> str:
         return f"{number(value, 2)} [{number(low, 2)}, {number(high, 2)}]"
     decimals = max(2 - math.floor(math.log10(largest)), 0)
     return f"{value:.{decimals}f} [{low:.{decimals}f}, {high:.{decimals}f}]"
+
+
+def extent(values: Iterable[float]) -> str:
+    """'ran from 1.000 to 2.000', or 'was always 1.000'."""
+    defined = [value for value in values if not math.isnan(value)] or [math.nan]
+    low, high = min(defined), max(defined)
+    if low < high:
+        return f"ran from {number(low, spread=high - low)} to {number(high, spread=high - low)}"
+    return f"was always {number(low)}"
 
 
 def percent(share: float) -> str:

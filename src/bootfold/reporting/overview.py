@@ -8,10 +8,11 @@ from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 
-from bootfold.core.errors import counted
+from bootfold.core.errors import listed
 from bootfold.core.records import CandidateRecord, JobRecord, Quantity
 from bootfold.reporting.frames import frame_of, row_of
 from bootfold.reporting.labels import Values, distinguishing, job_values, label_of, shared_values
+from bootfold.reporting.numbers import extent
 from bootfold.reporting.seeds import SeedStudy, seed_studies
 
 Place: TypeAlias = tuple[int, int]  # of a job among the jobs, and of a candidate in that job
@@ -65,6 +66,8 @@ class Overview:
 
     @cached_property
     def groups(self) -> tuple[Group, ...]:
+        if len(self.jobs) == 1 and (job := self.jobs[0]).finding:
+            return (Group({}, job.candidates, tuple((0, at) for at in range(len(job.candidates))), job.finding),)
         comparable: dict[Hashable, list[int]] = {}
         for at, job in enumerate(self.jobs):
             comparable.setdefault(_question(job) or at, []).append(at)
@@ -89,20 +92,21 @@ class Overview:
         winners = {group.best.label for group in self.groups}
         if len(winners) == 1 and all(len(group.candidates) > 1 and rank_of(group.best) == 1 for group in self.groups):
             return f"{winners.pop()} ranked first in all {len(self.groups):,} comparisons."
-        return (
-            f"The {counted(len(self.jobs), 'job')} give {len(self.groups):,} results that differ in their rows, "
-            "splits or what they measure, so none is ranked against another."
-        )
+        keys = listed(dict.fromkeys(key for group in self.groups for key in group.values))
+        opening = f"The {len(self.groups):,} results differ in {keys}, and are not ranked against each other"
+        if len({(group.quantity.title, group.best.facts.get("scale")) for group in self.groups}) > 1:
+            return f"{opening}."
+        whose = "the best " * any(len(group.candidates) > 1 and group.best.task != "statistic" for group in self.groups)
+        values = [group.best.metrics[group.quantity.name] for group in self.groups]
+        return f"{opening}; {whose}{self.groups[0].quantity.title} {extent(values)}."
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each candidate, in declared order. `rank` counts within a `group`."""
         rows = {}
         for group in self.groups:
-            first = {"group": group.label} if len(self.groups) > 1 else {}
             for place, candidate in zip(group.places, group.candidates, strict=True):
-                swept = {key: value for key, value in group.values.items() if key not in candidate.metrics}
-                rows[place] = row_of(replace(candidate, varied={**swept, **candidate.varied}), **first)
+                rows[place] = row_of(candidate, group.values)
         return frame_of([rows[place] for place in sorted(rows)])
 
     def leaders(self, most: int) -> list[Place]:
@@ -112,7 +116,7 @@ class Overview:
 
     @cached_property
     def _values(self) -> list[Values]:
-        return [job_values(job) for job in self.jobs] if len(self.jobs) > 1 else [{}]
+        return [job_values(job) for job in self.jobs]
 
     def _apart_by_seed(self, members: list[int]) -> list[list[int]]:
         """LOOCV splits alike under every seed, but a candidate should not compete with itself."""

@@ -5,6 +5,8 @@ from typing import Any
 
 from bootfold.core.records import CandidateRecord, Scalar
 
+_SCALARS = (str, int, float)
+
 
 def flat_params(candidate: CandidateRecord) -> dict[str, Scalar]:
     """What tells the candidate from the others, then every setting that has a value."""
@@ -14,24 +16,24 @@ def flat_params(candidate: CandidateRecord) -> dict[str, Scalar]:
 def flattened(settings: Mapping[str, Any]) -> dict[str, Scalar]:
     """`{"resampling": {"kind": "kfold", "k": 5}}` becomes `{"resampling": "kfold", "resampling.k": 5}`."""
     flat: dict[str, Scalar] = {}
-    for key, value in settings.items():
-        _add(flat, key, value)
+    _add(flat, "", settings)
     return flat
 
 
-def _add(flat: dict[str, Scalar], key: str, value: Any) -> None:
-    if isinstance(value, str | int | float):
-        flat[key] = value
-    elif isinstance(value, list | tuple):
-        if len(value) == 1:
-            _add(flat, key, value[0])
-        elif any(isinstance(item, Mapping) for item in value):
-            for position, item in enumerate(value, 1):
-                _add(flat, f"{key}.{position}", item)
+def _add(flat: dict[str, Scalar], parent: str, options: Mapping[Any, Any]) -> None:
+    for name, value in options.items():
+        if value is None:
+            continue
+        key = name if not parent else parent if name == "kind" else f"{parent}.{name}"
+        if isinstance(value, _SCALARS):
+            flat[key] = value
+        elif isinstance(value, dict):
+            _add(flat, key, value)
+        elif not isinstance(value, list | tuple):
+            flat[key] = str(value)
+        elif len(value) == 1:
+            _add(flat, parent, {name: value[0]})
+        elif any(isinstance(item, dict) for item in value):
+            _add(flat, key, dict(enumerate(value, 1)))
         elif value:
             flat[key] = ", ".join(map(str, value))
-    elif isinstance(value, Mapping):
-        for option, item in value.items():
-            _add(flat, key if option == "kind" else f"{key}.{option}", item)
-    elif value is not None:
-        flat[key] = str(value)

@@ -69,13 +69,13 @@ def _facts(overview: Overview, provenance: Provenance) -> list[tuple[str, str]]:
         source = f" ({table['source']})" * (table["source"] not in (None, "", table["name"]))
         facts += [
             ("Data", f"{table['name']}{source}, {counted(table['rows'], 'row')}"),
-            ("SHA-256 of the rows", digest),
+            ("Hash of the data", digest),
         ]
         if inferred := table.get("inferred"):
             facts.append(("Read with", "; ".join(f"{key}: {value}" for key, value in sorted(inferred.items()))))
     for name in ("splits", "functions"):
         if len(digests := {job.digests.get(name, "") for job in overview.jobs}) == 1 and (digest := digests.pop()):
-            facts.append((f"SHA-256 of the {name}", digest))
+            facts.append((f"Hash of the {name}", digest))
     versions = [listed([f"{name} {some[name]}" for name in sorted(some)], most=50) for some in provenance.versions]
     return facts + [("Versions", text) for text in dict.fromkeys(versions) if text]
 

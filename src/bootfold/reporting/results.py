@@ -11,7 +11,6 @@ import pandas as pd
 from bootfold.core.errors import BootfoldError, counted, listed, shortened, suggestion
 from bootfold.core.records import CandidateRecord, JobRecord
 from bootfold.reporting.export import csv_text
-from bootfold.reporting.frames import frame_of, row_of
 from bootfold.reporting.notes import gathered_notes
 from bootfold.reporting.overview import Failure, Overview
 from bootfold.reporting.provenance import Provenance, installed_versions
@@ -36,11 +35,9 @@ class Results:
         self._run_ids = run_ids or [()] * len(self.jobs)
         self._overview = Overview(self.jobs)
 
-    @cached_property
+    @property
     def table(self) -> pd.DataFrame:
         """A row for each candidate in declared order, and a column for each parameter and metric."""
-        if len(self.jobs) == 1:
-            return frame_of([row_of(candidate) for candidate in self.jobs[0].candidates])
         return self._overview.table
 
     @property

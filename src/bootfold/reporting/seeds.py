@@ -9,7 +9,7 @@ from bootfold.core.columns import Floats, Ints
 from bootfold.core.errors import listed
 from bootfold.core.records import CandidateRecord, Quantity
 from bootfold.reporting.labels import Values, label_of
-from bootfold.reporting.numbers import number
+from bootfold.reporting.numbers import extent
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,9 @@ class SeedStudy:
     def finding(self) -> str:
         opening = f"With {self.label}, over" if self.label else "Over"
         if not self.is_contest:
-            values = self.metric(self.quantity.name)[:, 0]
-            low, high = float(values.min()), float(values.max())
-            moved = f"ran from {number(low, spread=high - low)} to" if low != high else "was always"
             whose = f" of {self.labels[0]}" if len(self.labels) > 1 else ""
-            return (
-                f"{opening} {len(self.seeds):,} seeds, {self.quantity.title}{whose} {moved} "
-                f"{number(high, spread=high - low)}."
-            )
+            values = self.metric(self.quantity.name)[:, 0].tolist()
+            return f"{opening} {len(self.seeds):,} seeds, {self.quantity.title}{whose} {extent(values)}."
         wins, labels = self.wins, self.labels
         leaders = [label for label, won in zip(labels, wins, strict=True) if won == wins.max()]
         rest = [f"{labels[at]} ({wins[at]:,})" for at in np.argsort(-wins, kind="stable") if 0 < wins[at] < wins.max()]

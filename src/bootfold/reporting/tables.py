@@ -176,7 +176,7 @@ def _error_parts(rows: Sequence[Row]) -> Grid:
 
 def _fits(rows: Sequence[Row]) -> Grid:
     rows = [row for row in rows if "aic" in row.candidate.metrics]
-    if len(rows) < 2:
+    if len({row.candidate.metrics["aic"] for row in rows}) < 2:
         return Grid("")
     grid = _labelled("Fits to all rows", rows)
     deviance = "deviance_full" if "deviance_full" in rows[0].candidate.metrics else "deviance"

@@ -41,7 +41,6 @@ def class_plots(candidate: CandidateRecord) -> dict[str, Plot]:
             "roc": _roc(candidate, curves),
         }
     threshold = candidate.facts.get("threshold", 0.5)
-    # Under `cbind`, y is a proportion: each row's vote is shared between the classes.
     counts = np.array([np.bincount(yhat > threshold, weights * share, minlength=2) for share in (1 - y, y)])
     found = rates(y, yhat, weights)
     return {
@@ -97,12 +96,14 @@ def _confusion(candidate: CandidateRecord, table: pd.DataFrame, counts: Floats, 
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     axes.grid(False)
-    return plot
+    return plot.finished()
 
 
 def _roc(candidate: CandidateRecord, curves: dict[str, Rates], threshold: float | None = None) -> Plot:
     caption = "Sensitivity against the false positive rate over all thresholds, from the pooled held-out predictions."
     caption += " Each class is set against all the others." * (threshold is None) + " The diagonal is guessing."
+    if threshold is None and len(curves) < len(candidate.facts["classes"]):
+        caption += f" The {len(curves)} commonest classes are shown."
     plot = Plot(f"ROC curve: {candidate.label}", caption, height=4.2)
     axes = plot.add_subplot()
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.9)
@@ -118,8 +119,7 @@ def _roc(candidate: CandidateRecord, curves: dict[str, Rates], threshold: float 
                 1 - found.specificity[at], found.sensitivity[at], "D", color=VERMILION, label=f"Threshold {threshold:g}"
             )
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="False positive rate", ylabel="Sensitivity", aspect=1)
-    plot.add_key()
-    return plot
+    return plot.finished()
 
 
 def _thresholds(candidate: CandidateRecord, found: Rates, threshold: float) -> Plot:
@@ -127,7 +127,7 @@ def _thresholds(candidate: CandidateRecord, found: Rates, threshold: float) -> P
         "Held-out error rate, sensitivity and specificity at each threshold. "
         "The error at a threshold picked from this plot is optimistic."
     )
-    plot = Plot(f"Cost against threshold: {candidate.label}", caption)
+    plot = Plot(f"Errors against threshold: {candidate.label}", caption)
     cost, kinds = plot.panels(2)
     x = np.linspace(0, 1, 501)
     at = np.searchsorted(found.thresholds, x, side="right") - 1
@@ -139,5 +139,4 @@ def _thresholds(candidate: CandidateRecord, found: Rates, threshold: float) -> P
     for axes in (cost, kinds):
         axes.axvline(threshold, color=VERMILION, linewidth=1, label=f"Threshold {threshold:g}")
         axes.set(xlim=(0, 1), xlabel="Threshold")
-    plot.add_key()
-    return plot
+    return plot.finished()

@@ -43,5 +43,4 @@ def coefficient_plot(candidate: CandidateRecord) -> Plot:
         axes.text(1.02, row, number(estimate), transform=axes.get_yaxis_transform(), va="center", fontsize=8.5)
     window.set_x(axes)
     axes.set_xlabel("Estimate ÷ classical standard error" if standardise else "Estimate")
-    plot.add_key()
-    return plot
+    return plot.finished()

@@ -50,7 +50,9 @@ class _Scores:
             return around(self.values, self.lows, self.highs)
         losses = np.nan_to_num(-self.values if self.quantity.larger_is_better else self.values, nan=np.inf)
         floor = np.array([self.floor[1]] if self.floor else [])
-        return around_best(self.values, self.lows, self.highs, int(losses.argmin()), self.training, floor)
+        # In a simulation, candidates that are too stiff even for their training rows are one arm of the U.
+        stiff = (self.values < 2 * self.training) & bool(self.floor)
+        return around_best(self.values, self.lows, self.highs, int(losses.argmin()), self.training, floor, kept=stiff)
 
     @property
     def title(self) -> str:
@@ -118,8 +120,7 @@ def _curve(scores: _Scores, path: Path, remark: str) -> Plot:
             axes.plot(path.x[some], scores.values[some], marker, color=colour, label=label, **ring)
     window.set_y(axes)
     axes.set_ylabel(scores.title)
-    plot.add_key()
-    return plot
+    return plot.finished()
 
 
 def _dots(candidates: Sequence[CandidateRecord], remark: str) -> Plot:
@@ -143,8 +144,7 @@ def _dots(candidates: Sequence[CandidateRecord], remark: str) -> Plot:
         axes.axvline(scores.floor[1], color=INK, linestyle=":", linewidth=1.2, label=scores.floor[0])
     window.set_x(axes)
     axes.set_xlabel(scores.title)
-    plot.add_key()
-    return plot
+    return plot.finished()
 
 
 _BEST = {"color": VERMILION, "marker": "D", "label": "Best"}
@@ -182,8 +182,7 @@ def difference_plot(group: Group) -> Plot:
     else:
         window.set_x(axes)
     axes.set_xlabel(f"Difference in {wrapped(quantity.title, 40)}" + " (logarithmic away from 0)" * bool(stretched))
-    plot.add_key()
-    return plot
+    return plot.finished()
 
 
 def _floor(candidates: Sequence[CandidateRecord]) -> tuple[str, float] | None:

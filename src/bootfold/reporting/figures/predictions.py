@@ -46,8 +46,7 @@ def prediction_plot(candidate: CandidateRecord) -> Plot:
         other.axhline(0, color=GREY, linewidth=0.9)
         other.plot(yhat[~beyond], (y - yhat)[~beyond], "o", color=BLUE, **dots)
         other.set(xlabel=f"Predicted {response}", ylabel="Observed less predicted")
-    plot.add_key()
-    return plot
+    return plot.finished()
 
 
 def dot_look(count: int) -> Look:

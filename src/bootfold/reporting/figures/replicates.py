@@ -38,8 +38,7 @@ def bootstrap_plot(candidate: CandidateRecord) -> Plot:
         axes.grid(False, axis="x")
         axes.set(xlabel=wrapped(quantity.title, 80 if len(candidate.quantities) == 1 else 32), ylabel="Replicates")
         _say_not_drawn(axes, values, window)
-    plot.add_key()
-    return plot
+    return plot.finished()
 
 
 def _histogram(axes: Axes, values: Floats) -> None:
@@ -84,8 +83,7 @@ def jackknife_plot(candidate: CandidateRecord) -> Plot:
         axes.locator_params(axis="x", integer=True)
         axes.set(xlabel=f"{unit.title()} left out", ylabel=wrapped(quantity.title, 36 if len(plot.axes) == 1 else 22))
         _say_not_drawn(axes, values, around(values))
-    plot.add_key()
-    return plot
+    return plot.finished()
 
 
 def influential(values: Floats) -> Ints:

@@ -61,8 +61,13 @@ def around_bulk(values: Floats, *always: Floats | Sequence[float]) -> Window:
     return around([finite.min(), finite.max()] if len(finite) else [], *always, margin=0.04)
 
 
-def around_best(values: Floats, lows: Floats, highs: Floats, best: int, *also: Floats) -> Window:
-    """The window for comparing costs with the best one. If most are many times the best, its scale is logarithmic."""
+def around_best(
+    values: Floats, lows: Floats, highs: Floats, best: int, *also: Floats, kept: Mask | bool = False
+) -> Window:
+    """The window for comparing costs with the best one. If most are many times the best, its scale is logarithmic.
+
+    It leaves out costs that are far beyond the others, unless they are `kept`.
+    """
     finite = drawable(values)
     if len(finite) < 2 or not np.isfinite(values[best]):
         return around(values, lows, highs, *also)
@@ -74,6 +79,7 @@ def around_best(values: Floats, lows: Floats, highs: Floats, best: int, *also: F
     distances = np.abs(finite - values[best])
     width = drawable(np.abs(np.array([lows[best], highs[best]]) - values[best])).sum()
     reach = max(6 * np.quantile(distances, 0.5, method="higher"), 2.5 * width, 0.5 * abs(values[best]))
+    reach = max(reach, drawable(np.abs(values - values[best]) * kept).max())
     near = np.abs(values - values[best]) <= reach
     rest = drawable(np.concatenate([lows[near], highs[near], *also]))
     return around(values[near], rest[np.abs(rest - values[best]) <= max(reach, abs(values[best]))])

@@ -45,8 +45,7 @@ def _spread(study: SeedStudy) -> Plot:
         row_marks(axes, window, range(len(at)), middle[at], [middle[at]] * 2, **tick)
         window.set_x(axes)
         axes.set_xlabel(wrapped(capitalised(quantity.title), 50))
-    plot.add_key()
-    return plot
+    return plot.finished()
 
 
 def _wins(study: SeedStudy) -> Plot:
@@ -59,7 +58,7 @@ def _wins(study: SeedStudy) -> Plot:
     axes.grid(False, axis="y")
     axes.locator_params(axis="x", integer=True)
     axes.set(xlim=(0, 1.08 * wins.max()), xlabel="Seeds won")
-    return plot
+    return plot.finished()
 
 
 def _titled(title: str, study: SeedStudy) -> str:

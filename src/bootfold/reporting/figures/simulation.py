@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bootfold.core.columns import Floats
+from bootfold.core.columns import Floats, Mask
 from bootfold.core.records import CandidateRecord
 from bootfold.reporting.figures.layouts import MOST_ROWS, Path, flexibility, mark_beyond, path_of, row_plot
 from bootfold.reporting.figures.scales import Window, around_best, metric, thinned
@@ -21,8 +21,7 @@ _PARTS = {"irreducible": (PALE, ":"), "bias2": (ORANGE, "s-"), "variance": (GREE
 def parts_plot(candidates: Sequence[CandidateRecord]) -> Plot:
     path = path_of(candidates)
     plot = _part_curves(candidates, path) if path and len(path.lines) == 1 else _part_bars(candidates)
-    plot.add_key()
-    return plot
+    return plot.finished()
 
 
 def _part_curves(candidates: Sequence[CandidateRecord], path: Path) -> Plot:
@@ -30,7 +29,7 @@ def _part_curves(candidates: Sequence[CandidateRecord], path: Path) -> Plot:
     axes, (at,) = plot.add_subplot(), path.lines.values()
     parts = {name: metric(candidates, name)[at] for name in _PARTS}
     total = np.sum(list(parts.values()), axis=0)
-    window = Window(0, _ceiling(total))
+    window = Window(0, _ceiling(total, parts["bias2"] > parts["variance"]))
     path.set_x(axes)
     axes.plot(
         path.x[at],
@@ -57,7 +56,7 @@ def _part_bars(candidates: Sequence[CandidateRecord]) -> Plot:
         part = np.nan_to_num(metric(shown, name), posinf=0)
         axes.barh(range(len(shown)), part, left=total, height=0.62, color=colour)[0].set_label(ERROR_PARTS[name])
         total += part
-    ceiling = _ceiling(total)
+    ceiling = _ceiling(total, metric(shown, "bias2") > metric(shown, "variance"))
     for row, value in enumerate(total):
         axes.text(min(value, ceiling), row, f" {number(value, 3)}", va="center", fontsize=8)
     axes.grid(False, axis="y")
@@ -65,9 +64,11 @@ def _part_bars(candidates: Sequence[CandidateRecord]) -> Plot:
     return plot
 
 
-def _ceiling(total: Floats) -> float:
-    window = around_best(total, total, total, int(np.nan_to_num(total, nan=np.inf).argmin()))
-    return 1.05 * (10 * float(np.nanmin(total)) if window.log else window.high)
+def _ceiling(total: Floats, stiff: Mask) -> float:
+    """Leaves out only candidates whose variance has run wild."""
+    best = int(np.nan_to_num(total, nan=np.inf).argmin())
+    window = around_best(total, total, total, best, kept=stiff)
+    return 1.05 * (float(total.max(where=stiff, initial=10 * total[best])) if window.log else window.high)
 
 
 def boundary_plot(candidate: CandidateRecord) -> Plot:
@@ -96,5 +97,4 @@ def boundary_plot(candidate: CandidateRecord) -> Plot:
     across, up = (wrapped(name, 50) for name in (candidate.facts.get("predictors") or ("x1", "x2"))[:2])
     axes.set(xlim=(x1[0], x1[-1]), ylim=(x2[0], x2[-1]), xlabel=across, ylabel=up)
     axes.grid(False)
-    plot.add_key()
-    return plot
+    return plot.finished()

@@ -1,18 +1,20 @@
 """One look for every figure. It is in force only while a figure is built or saved, and pyplot is never used."""
 
 import io
+import math
 import textwrap
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from bootfold.reporting.text import printable
 
@@ -21,6 +23,7 @@ BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "
 SERIES = tuple(zip((BLUE, ORANGE, GREEN, PURPLE, SKY, "#444444"), "os^DvP", strict=True))
 INK, GREY, PALE = "#1f2328", "#6e7781", "#c9d1d9"
 WIDTH = 7.0  # inches, the text width of a printed page
+_KEY_CHARACTERS = 108
 
 Look: TypeAlias = dict[str, Any]  # keywords for a matplotlib artist
 
@@ -35,8 +38,7 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 9,
-    "figure.constrained_layout.h_pad": 0.06,
-    "figure.constrained_layout.w_pad": 0.09,
+    "axes.titley": 1.0,
     "figure.titlesize": 10.5,
     "figure.titleweight": "bold",
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Helvetica", "Arial"],
@@ -78,10 +80,10 @@ class Plot(Figure):
     """A figure with a title and a caption, which shows itself in a notebook."""
 
     def __init__(self, title: str, caption: str, height: float = 3.7) -> None:
-        super().__init__(figsize=(WIDTH, height), layout="constrained")
+        super().__init__(figsize=(WIDTH, height))
         FigureCanvasAgg(self)
         self.title, self.caption = printable(title), printable(caption)
-        self.suptitle(wrapped(title, 72), x=0.013, ha="left")
+        self.suptitle(wrapped(title, 72), x=0.013, y=1 - 0.08 / height, ha="left")
 
     def panels(self, count: int, across: int = 2, **shared: Any) -> list[Axes]:
         across = min(count, across)
@@ -90,16 +92,23 @@ class Plot(Figure):
             unused.remove()
         return list(grid[:count])
 
-    def add_key(self) -> None:
-        """A legend under the panels, with each label once."""
+    def finished(self) -> Self:
+        """Add a legend under the panels, with each label once, and fit the margins."""
         artists = [artist for axes in self.axes for artist in (*axes.lines, *axes.collections, *axes.patches)]
-        entries = {str(one.get_label()): one for one in artists if one.get_label()}
+        entries = {str(artist.get_label()): artist for artist in artists if artist.get_label()}
         entries = {label: one for label, one in entries.items() if not label.startswith(("_child", "_nolegend"))}
+        foot = 0.0
         if entries:
-            across = (
-                len(entries) if sum(len(label) + 9 for label in entries) < 105 else 105 // (max(map(len, entries)) + 9)
-            )
-            self.legend(entries.values(), entries, loc="outside lower center", ncols=max(across, 1))
+            widths = [max(map(len, label.splitlines())) + 8 for label in entries]
+            across = len(entries)
+            while across > 1 and sum(map(max, np.array_split(widths, across))) > _KEY_CHARACTERS:
+                across -= 1
+            across = math.ceil(len(entries) / math.ceil(len(entries) / across))  # rows of even length
+            legend = self.legend(entries.values(), entries, loc="lower center", ncols=across, columnspacing=1.5)
+            foot = legend.get_window_extent().y1 / self.bbox.height
+        # Once and for all: a layout engine would measure everything twice more at each save.
+        TightLayoutEngine(pad=0.8, w_pad=2, h_pad=1.5, rect=(0, foot, 1, 1)).execute(self)
+        return self
 
     def savefig(self, *args: Any, **options: Any) -> None:
         with styled():  # ticks are made while drawing
