@@ -38,6 +38,7 @@ MODELS = {
     "lm": {"formula": "number ~ a * g + b"},
     "weighted lm with an offset": {"formula": "number ~ 0 + a + b + offset(exposure)", "weights": "weight"},
     "ill-conditioned": {"formula": "number ~ poly(b, 5, raw = TRUE) + stamp + I(a + 1e-4 * exposure)"},
+    "aliased by zero weights": {"formula": "number ~ a + I(site == 0)", "weights": "site"},
     "aliased": {"formula": "number ~ a + b + I(a - b)"},
     "rank-losing": {"formula": "number ~ a + spike + rare"},
     "learned knots": {"formula": "number ~ ns(a, df = 3) + poly(b, 2)"},
@@ -107,6 +108,13 @@ def test_tables_that_take_many_blocks(model, scheme):
         resampling={**SCHEMES[scheme], **({"repeats": 2} if scheme == "holdout" else {})},
         **MODELS[model],
     )
+
+
+@pytest.mark.parametrize("model", ["logistic", glm("poisson")])
+def test_leave_one_out_beside_a_level_without_events(model):
+    table = simulated(90).assign(event=lambda rows: (rows.event & (rows.site != 0)) * 1)
+    experiment = {"dataset": table, "formula": "event ~ a + b + I(site == 0)", "model": model, "cost": "mse"}
+    assert_shortcut_equals_refit(0.8, **experiment, resampling="loocv")
 
 
 def test_folds_that_r_leaves_empty():

@@ -58,7 +58,7 @@ class Assessing:
         if self.common:
             ranking = [replace(one, rescaled=back) for one, back in zip(assessments, self.common[1], strict=True)]
         fits = [full_fit(assessment) for assessment in assessments]
-        orders = flexibilities(models, [fit and fit.coefficients for fit in fits])
+        orders = flexibilities(models, [fit.coefficients if fit else None for fit in fits])
         records = []
         for place, entry in enumerate(self.entries):
             record = self._record(entry, assessments[place], ranking[place])
@@ -100,7 +100,7 @@ class Assessing:
                 "Back from a log they estimate a median rather than a mean."
             )
         facts = facts_on(assessment.problem, entry.model, self.scheme.phrase()) | {
-            "scale": entry.scale(self.common and self.common[0]),
+            "scale": entry.scale(self.common[0] if self.common else None),
             "pairing": estimates[0].pairing,
             "path": "shortcut" if outcome.shortcut_splits else "refit",
             "splits": len(self.plan),

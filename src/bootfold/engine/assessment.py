@@ -43,7 +43,7 @@ class Assessment:
 
     @property
     def coefficients(self) -> int | None:
-        count = self.outcome.full and self.outcome.full.coefficients
+        count = self.outcome.full.coefficients if self.outcome.full else None
         return None if count is None else round(count)
 
     def predict(self, plan: Plan) -> Predictions:

@@ -22,7 +22,10 @@ _TROUBLES = {
         "The predictors separate the responses perfectly in {where}, so some coefficients have no finite estimate "
         "and some predictions are at the end of their range. Merge rare levels, drop terms, or use model: ridge."
     ),
-    "unconverged": "The fit did not converge in {where}, so those predictions may be off. Simplify the model, or raise its max_iter if it has one.",
+    "unconverged": (
+        "The fit did not converge in {where}, so those predictions may be off. Simplify the model, or raise its "
+        "max_iter if it has one."
+    ),
 }
 
 

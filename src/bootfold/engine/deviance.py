@@ -78,4 +78,4 @@ def _is_nested(small: Assessment, large: Assessment) -> bool:
         mixture += 0 if design.offset is None else sign * design.offset
     system = LeastSquares(outer.frame.full, mixture, None, Workers())
     unexplained = mixture - system.level - system.fit @ system.coordinates
-    return bool(np.linalg.norm(unexplained) <= _IN_SPAN * max(np.linalg.norm(mixture - system.level), 1))
+    return bool(unexplained.std() + abs(unexplained.mean()) <= _IN_SPAN * max(mixture.std(), 1))

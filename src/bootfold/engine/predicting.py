@@ -105,6 +105,7 @@ class _Run:
 
     def _keep(self, outcome: Outcome, shortcut: Shortcut, plan: Plan, numbers: Ints, vouched: Ints) -> None:
         outcome.shortcut_splits += len(vouched)
+        outcome.troubles.update({shortcut.trouble: len(vouched)} if shortcut.trouble else {})
         if plan is self.plan:
             outcome.held_out = shortcut.held_out
         elif len(numbers):
@@ -120,9 +121,9 @@ class _Run:
             yield whole, plan, np.arange(len(plan))
             return
         yield whole, plan.only(np.arange(0)), np.arange(0)
-        classes = np.arange(len(plan))
+        classes: Ints = np.arange(len(plan))
         if isinstance(plan, Partition) and plan.leaves_one_out:
-            classes[plan.layout.splits] = deletion_classes(frame, unsettled)[plan.layout.rows]
+            classes = deletion_classes(frame, unsettled)[plan.row_of_each_split]
         usable = np.flatnonzero(~self.meets_new_level & (np.bincount(plan.layout.splits, minlength=len(plan)) > 0))
         usable = usable[np.argsort(classes[usable], kind="stable")]
         for numbers in np.split(usable, np.flatnonzero(np.diff(classes[usable])) + 1) if len(usable) else ():
@@ -151,8 +152,8 @@ class _Run:
         numbers = np.flatnonzero(self.pending.any(axis=0) & predicts)
         if everywhere and len(numbers) * plan.n > limits.HELD_OUT_PREDICTIONS:
             raise BootfoldError(
-                f"resampling needs every row's prediction from each of {len(numbers):,} refits, which is past the limit "
-                f"of {limits.HELD_OUT_PREDICTIONS:,} predictions. Use fewer splits, or drop adjusted."
+                f"resampling needs every row's prediction from each of {len(numbers):,} refits, which is past the "
+                f"limit of {limits.HELD_OUT_PREDICTIONS:,} predictions. Use fewer splits, or drop adjusted."
             )
         work = partial(refits, self.problem, self.models, plan, share, everywhere)
         for number, each in zip(

@@ -61,7 +61,8 @@ class _World:
         return self.truth.draw(self.truth.n, self.streams.generator("training set", draw), self.functions)
 
     def fits(self, draw: int) -> list[tuple[Problem, Fit]]:
-        columns, found = self.training_set(draw), {}
+        columns = self.training_set(draw)
+        found: dict[int, tuple[Problem, Fit]] = {}
         problems, models = [entry.problem for entry in self.entries], [entry.model for entry in self.entries]
         for problem, siblings, places in families(problems, models):
             response = replace(problem.response, y=np.asarray(columns[RESPONSE]))

@@ -156,7 +156,8 @@ def _knots(
         knots = tuple(np.quantile(inside, np.arange(1, count + 1) / (count + 1)))
     if knots is None or not all(ends[0] <= knot <= ends[1] for knot in _constants(knots)):
         raise Unsuitable(
-            f"its knots must lie from {ends[0]:g} to {ends[1]:g}, the range it is fitted on. Move them, or give Boundary.knots"
+            f"its knots must lie from {ends[0]:g} to {ends[1]:g}, the range it is fitted on. "
+            "Move them, or give Boundary.knots"
         )
     return _constants(knots), (ends[0], ends[1])
 

@@ -118,7 +118,7 @@ def _among(x: Value, choices: Value) -> Value:
 def _ifelse(test: Value, yes: Value, no: Value) -> Value:
     chosen = numbers(test) != 0
     if not isinstance(yes, str | Factor) and not isinstance(no, str | Factor):
-        return _unless_missing(np.where(chosen, numbers(yes), numbers(no))[()], _missing(test))
+        return _unless_missing(numbers(np.where(chosen, numbers(yes), numbers(no))), _missing(test))
     if not isinstance(yes, str | Factor) or not isinstance(no, str | Factor) or not np.ndim(chosen):
         raise Unsuitable("it must choose, row by row, between two numbers or between two texts")
     branches = [Factor(np.zeros(1, np.intp), (side,)) if isinstance(side, str) else side for side in (yes, no)]

@@ -38,8 +38,8 @@ class ModelFrame:
         design = self.design()
         if design.width > limits.DESIGN_COLUMNS or design.width * self.n > limits.DESIGN_CELLS:
             raise BootfoldError(
-                f"formula is {shortened(self.formula.text)!r}, which makes {design.width:,} columns of {self.n:,} rows. "
-                f"The limits are {limits.DESIGN_COLUMNS:,} columns and {limits.DESIGN_CELLS:,} cells. "
+                f"formula is {shortened(self.formula.text)!r}, which makes {design.width:,} columns of {self.n:,} "
+                f"rows. The limits are {limits.DESIGN_COLUMNS:,} columns and {limits.DESIGN_CELLS:,} cells. "
                 "Use fewer terms or levels, or dataset.sample."
             )
         return design
@@ -76,7 +76,7 @@ class ModelFrame:
             raise BootfoldError(
                 f"formula is {shortened(self.formula.text)!r}, but an offset must be numbers, not text."
             )
-        offset = np.sum(offsets, axis=0, dtype=float) if offsets else None  # type: ignore[arg-type]
+        offset = np.array(offsets, float).sum(axis=0) if offsets else None
         return Design(len(self.row_numbers[rows]), self.formula.intercept, terms, offset, learned)
 
     @cached_property
@@ -116,7 +116,8 @@ class ModelFrame:
         for part in walk(expression):
             if isinstance(part, Call) and (self.is_basis(part) or part.function in ("offset", "cbind")):
                 raise BootfoldError(
-                    f"formula has {shortened(deparse(part))} in the wrong place, or with the wrong arguments. It must be a term of its own."
+                    f"formula has {shortened(deparse(part))} in the wrong place, or with the wrong arguments. "
+                    "It must be a term of its own."
                 )
         written_out = expression if "scale" in self.functions else _without_scale(expression)
         check_calls(written_out, self.functions, "formula")

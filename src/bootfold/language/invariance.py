@@ -20,7 +20,7 @@ def unsettled_variables(frame: ModelFrame, dependence: Dependence) -> list[Node]
     learning = [variable for variable in (*formula.variables, *formula.offsets) if _learns(frame, variable)]
     if dependence == "values" or not learning:
         return learning
-    terms = {frozenset(term) for term in formula.terms} | ({frozenset()} if formula.intercept else set())
+    terms = {frozenset(term) for term in (*formula.terms, *[()] * formula.intercept)}
     return [
         variable
         for variable in learning

@@ -139,9 +139,9 @@ class _Parser:
             return Logical(_LOGICALS[token.text])
         if token.kind == "name" and self.accept("("):
             return self.call(token.text, depth)
-        if token.kind in ("name", "quoted"):
-            return Name(token.text)
-        self.unexpected(token)
+        if token.kind not in ("name", "quoted"):
+            self.unexpected(token)
+        return Name(token.text)
 
     def call(self, function: str, depth: int) -> Node:
         if function.startswith("_"):

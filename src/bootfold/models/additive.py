@@ -82,7 +82,7 @@ class Additive(Model):
                 penalties.append(basis.transform[:, span] @ penalty @ basis.transform[:, span].T)
                 ranks.append(min(part.width - 1, int(basis.transform[:, span].any(axis=0).sum())))
         with np.errstate(all="ignore"):
-            likelihood = likelihood_of(family, sample, basis.of(design.block()), 0.0, Workers())
+            likelihood = likelihood_of(family, sample, basis.of(design), 0.0, Workers())
             result = smoothed(likelihood, penalties, ranks, self.alpha)
         return Fit(
             lambda new: family.mean(linear_predictor(basis, result.fit, 0.0, new)),

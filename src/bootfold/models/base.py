@@ -55,6 +55,7 @@ class Shortcut:
     full: Fit | None = None  # the fit to all rows, where it comes for free
     fitted: Floats | None = None
     everywhere: Callable[[int], Floats] | None = None  # a split's predictions of all rows
+    trouble: Trouble = None  # of every split that it vouches for
 
 
 class Model(Component):

@@ -62,7 +62,7 @@ class Discriminant(Model):
 
     def _fitted(self, sample: Sample) -> tuple[Fit, _Gaussians, Floats]:
         x = sample.design.predictors()
-        kept = np.arange(x.shape[1])
+        kept: Ints = np.arange(x.shape[1])
         if not self.shrunk:
             kept = basis_by_qr(replace(sample.design, intercept=True), None).kept[1:] - 1
         scaler = Scaler.learned(x[:, kept])
@@ -123,9 +123,8 @@ class Discriminant(Model):
             change = np.log(remaining) - z.shape[1] * np.log(shrink)
             deviances[every, own] = downdated[own, every] + laws.log_determinants[own] + change
         counts = np.maximum(laws.counts - (own[:, np.newaxis] == np.arange(len(laws.present))), 1)
-        rows, _, splits = plan.layout
         held_out = self._posterior(deviances, counts, laws.present, sample.classes)
-        return [Shortcut(held_out[rows], vouched[rows[np.argsort(splits)]], fit)]
+        return [Shortcut(held_out[plan.layout.rows], vouched[plan.row_of_each_split], fit)]
 
 
 class LinearDiscriminant(Discriminant):

@@ -202,5 +202,5 @@ def _splits_inside(parameters: dict[str, Any]) -> bool:
 def _without_copies(estimator: Any, sample: Sample) -> tuple[Ints, Floats | None]:
     """Each row once, weighted by its copies if the estimator allows, so that no copy can test another."""
     _, first, copies = np.unique(np.asarray(sample.copies_of), return_index=True, return_counts=True)
-    weights = copies * (1.0 if sample.weights is None else sample.weights[first])
+    weights = copies.astype(np.float64) * (1.0 if sample.weights is None else sample.weights[first])
     return first, weights if "sample_weight" in inspect.signature(estimator.fit).parameters else None

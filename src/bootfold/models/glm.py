@@ -1,13 +1,14 @@
 """Generalised linear models: statsmodels for the plain fit; warm-started Newton steps for all splits at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from bootfold.core.columns import Floats, Mask
+from bootfold.core.columns import Floats, Ints, Mask
 from bootfold.core.errors import listed
 from bootfold.core.progress import tracked
 from bootfold.core.workers import Workers
@@ -21,6 +22,7 @@ from bootfold.models.linear import (
     cells_of,
     least_squares_shortcut,
     linear_predictor,
+    pays_to_downdate,
     with_offset,
 )
 from bootfold.models.quiet import convergence_failures
@@ -55,7 +57,7 @@ class Generalised(Parametric):
             return LinearModel().fit(sample)
         basis = basis_by_qr(sample.design, sample.weights)
         with convergence_failures(), np.errstate(all="ignore"):
-            results, trouble = self._maximised(sample, basis.of(sample.design.block()).T)
+            results, trouble = self._maximised(sample, basis.of(sample.design).T)
         fit = np.full(basis.rank, np.nan) if results is None else results.params
         return Fit(partial(_mean, family, basis, fit), trouble, basis.rank)
 
@@ -83,7 +85,7 @@ class Generalised(Parametric):
             return results if results is not None and results.converged else None
 
         rough = iterated(None, **_AS_R_STOPS)
-        if rough is not None and whole.is_separated(rough.params):
+        if rough is not None and whole.separated_rows(rough.params).any():
             return rough, "separated"
         # statsmodels takes full steps, which can leave the range of a link. Halved steps find it a safe start.
         results = polished(rough and rough.params) or polished(whole.maximum())
@@ -97,9 +99,11 @@ class Generalised(Parametric):
             return [least_squares_shortcut(sample, plan, workers)]
         system = LeastSquares(design, sample.y, sample.weights, workers)
         likelihood = likelihood_of(family, sample, system.coordinates, system.basis.least_eigenvalue, workers)
-        if not system.basis.rank or (fit := likelihood.maximum()) is None:
+        if not system.basis.rank:
             return None
-        fits, vouched = _split_maxima(likelihood, fit, plan, cells_of(design))
+        if (fit := likelihood.maximum()) is None:
+            return self._beside_separated_rows(sample, likelihood, plan, workers)
+        fits, vouched = split_maxima(likelihood, fit, plan, design)
         held_out = with_offset(by_own_fit(system.coordinates, fits, plan), design, plan.layout.rows)
         return [
             Shortcut(
@@ -109,6 +113,24 @@ class Generalised(Parametric):
                 family.mean(likelihood.eta(fit)),
                 lambda number: family.mean(likelihood.eta(fits[number])),
             )
+        ]
+
+    def _beside_separated_rows(
+        self, sample: Sample, likelihood: Likelihood, plan: Plan, workers: Workers
+    ) -> list[Shortcut] | None:
+        """Rows that are fitted perfectly in the limit, such as a level without events, leave the others alone."""
+        if not isinstance(plan, Partition) or not plan.leaves_one_out or len(plan) < 2:
+            return None
+        with convergence_failures(), np.errstate(all="ignore"):
+            results, trouble = self._maximised(sample, likelihood.columns.T)
+            if trouble != "separated":
+                return None
+            separated = likelihood.separated_rows(results.params)
+        overlap = replace(sample, weights=np.where(separated, 0, likelihood.weights))
+        shortcuts = self.shortcuts([self], overlap, plan, workers) if np.any(overlap.weights) else None
+        return shortcuts and [
+            Shortcut(found.held_out, found.vouched & ~separated[plan.row_of_each_split], trouble="separated")
+            for found in shortcuts
         ]
 
     def phrase(self) -> str:
@@ -164,23 +186,24 @@ def _mean(family: Family, basis: Basis, fit: Floats, design: Design) -> Floats:
     return family.mean(linear_predictor(basis, fit, 0.0, design))
 
 
-def _split_maxima(likelihood: Likelihood, fit: Floats, plan: Plan, cells: int) -> tuple[Floats, Mask]:
+def split_maxima(likelihood: Likelihood, fit: Floats, plan: Plan, design: Design) -> tuple[Floats, Mask]:
+    """The fit to each split's training rows, starting from the fit to all rows; and whether it converged."""
     fits, vouched = np.tile(fit, (len(plan), 1)), np.zeros(len(plan), bool)
-    unsolved, deletions, left_out = np.arange(len(plan)), None, np.empty(len(plan), np.intp)
+    unsolved = np.arange(len(plan))
+    steering: Callable[[Ints], Floats | None] = lambda numbers: None  # noqa: E731
     if isinstance(plan, Partition) and plan.leaves_one_out and len(plan) > 1:
-        left_out[plan.layout.splits] = plan.layout.rows
-        deletions = Deletions(likelihood, fit)
+        left_out, deletions = plan.row_of_each_split, Deletions(likelihood, fit)
         near, certified = deletions.approximate()
         fits, vouched = near[left_out], certified[left_out]
         unsolved = np.flatnonzero(~vouched & deletions.keeps_rank[left_out])
-    work = list(batches(unsolved, cells))
+        steering = lambda numbers: deletions.inverse_information(left_out[numbers])  # noqa: E731
+    elif isinstance(plan, Partition) and pays_to_downdate(design) and 0 < len(plan) * design.width <= design.n:
+        each = [likelihood.information_without_folds(fit, folds, plan.k) for folds in plan.labels]
+        inverted, keeps_rank = likelihood.inverted(np.concatenate(each))
+        unsolved, steering = np.flatnonzero(keeps_rank), inverted.__getitem__
+    work = list(batches(unsolved, cells_of(design)))
     for numbers in tracked(work, "batches of fits", len(work)):
         weights = plan.counts(numbers)
         weights *= likelihood.weights
-        if deletions:
-            steering, usable = deletions.inverse_information(left_out[numbers]), np.ones(len(numbers), bool)
-        else:
-            steering, usable = likelihood.inverted(likelihood.information_without(fit, weights))
-        fits[numbers], vouched[numbers] = likelihood.maxima(weights, fits[numbers], steering)
-        vouched[numbers] &= usable
+        fits[numbers], vouched[numbers] = likelihood.maxima(weights, fits[numbers], steering(numbers))
     return np.where(vouched[:, np.newaxis], fits, fit), vouched

@@ -40,7 +40,7 @@ class Parametric(Model):
     def coefficient_table(self, sample: Sample) -> pd.DataFrame:
         basis = basis_by_qr(sample.design, sample.weights)
         with convergence_failures(), np.errstate(all="ignore"):
-            results = self.by_statsmodels(sample, basis.of(sample.design.block()).T)
+            results = self.by_statsmodels(sample, basis.of(sample.design).T)
             mixtures = basis.coefficients(np.eye(basis.rank)).T[basis.kept]
             if results is None or not basis.rank:
                 return pd.DataFrame({"term": sample.design.names})
@@ -66,7 +66,7 @@ def check_enough_rows(sample: Sample, fewest_training_rows: int) -> None:
 def linear_predictor(basis: Basis, fit: Floats, level: float, design: Design) -> Floats:
     slopes, eta = fit @ basis.transform, np.empty(design.n)
     for rows in chunks(design.n, design.width):
-        eta[rows] = slopes @ (design.block(rows) - basis.centres[:, np.newaxis]) + level
+        eta[rows] = slopes @ design.block(rows, basis.centres) + level
     return with_offset(eta, design)
 
 
@@ -100,7 +100,7 @@ class LinearModel(Parametric):
 
     def fit(self, sample: Sample) -> Fit:
         basis = basis_by_qr(sample.design, sample.weights)
-        fit = self.by_statsmodels(sample, basis.of(sample.design.block()).T).params if basis.rank else np.zeros(0)
+        fit = self.by_statsmodels(sample, basis.of(sample.design).T).params if basis.rank else np.zeros(0)
         return Fit(partial(linear_predictor, basis, fit, 0.0), coefficients=basis.rank)
 
     def shortcuts(
@@ -117,22 +117,22 @@ def _less_offset(sample: Sample) -> Floats:
 
 
 def least_squares_shortcut(sample: Sample, plan: Plan, workers: Workers) -> Shortcut:
-    design, (rows, _, splits) = sample.design, plan.layout
+    design, rows = sample.design, plan.layout.rows
     start = partial(LeastSquares, design, _less_offset(sample), sample.weights, workers)
     fit_of: Callable[[int], Floats]
     if isinstance(plan, Partition) and plan.leaves_one_out:
         system = start()
         fitted, each, keeps_rank = system.without_each_row()
-        held_out, vouched = each[rows], np.empty(len(plan), bool)
-        vouched[splits] = keeps_rank[rows]
+        held_out, vouched = each[rows], keeps_rank[plan.row_of_each_split]
 
         def fit_of(number: int) -> Floats:
-            row = rows[plan.slots(number)]
+            row = plan.row_of_each_split[[number]]
             return system.fits_without_rows(row, each[row])[0]
 
-    elif isinstance(plan, Partition) and design.n * (design.width**2 + 30) > _CHEAP_BY_COUNTS:
+    elif isinstance(plan, Partition) and pays_to_downdate(design):
         system, fits, vouched = _without_folds(start, plan, design.width)
-        fitted, predicted = system.predictions(fits, plan.labels.clip(0) + np.arange(plan.repeats)[:, None] * plan.k)
+        own_split = plan.labels.clip(0) + np.arange(plan.repeats)[:, np.newaxis] * plan.k
+        fitted, predicted = system.predictions(fits, own_split)
         held_out, fit_of = predicted[plan.labels >= 0], fits.__getitem__
     else:
         system = start()
@@ -158,11 +158,19 @@ def _without_folds(
     for labels in plan.labels:
         for folds in batches(np.arange(plan.k), (width + 1) ** 2):
             own = labels if len(folds) == plan.k else np.where(np.isin(labels, folds), labels - folds[0], -1)
-            fits, vouched = (system := start(own)).without_folds() if system is None else system.without_folds(own)
+            if system is None:
+                system = start(own)
+                fits, vouched = system.without_folds()
+            else:
+                fits, vouched = system.without_folds(own)
             empty = len(folds) - len(fits)  # R's way of dealing can leave the last folds without rows
             solved.append((np.vstack([fits, np.tile(system.fit, (empty, 1))]), np.append(vouched, [True] * empty)))
     assert system is not None
     return system, np.concatenate([fits for fits, _ in solved]), np.concatenate([ok for _, ok in solved]).astype(bool)
+
+
+def pays_to_downdate(design: Design) -> bool:
+    return design.n * (design.width**2 + 30) > _CHEAP_BY_COUNTS
 
 
 def cells_of(design: Design) -> int:
@@ -173,6 +181,8 @@ def cells_of(design: Design) -> int:
 def by_own_fit(coordinates: Floats, fits: Floats, plan: Plan) -> Floats:
     """Each held-out row times the fit of its split."""
     rows, _, splits = plan.layout
+    if len(fits) <= len(coordinates):
+        return (fits @ coordinates)[splits, rows]
     values = np.empty(len(rows))
     for slots in chunks(len(rows), len(coordinates)):
         values[slots] = np.einsum("ij,ji->i", fits[splits[slots]], coordinates[:, rows[slots]])

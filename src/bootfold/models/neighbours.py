@@ -64,7 +64,8 @@ class Neighbours(Adapter):
         @lru_cache(maxsize=1)
         def nearest(design: Design) -> tuple[Floats, Floats, Ints]:
             queries = scaled(design.predictors())
-            return queries, *search.kneighbors(queries)
+            distances, rows = search.kneighbors(queries)
+            return queries, distances, rows
 
         def fit_of(model: Self) -> Fit:
             alone = cache(lambda: model.fit_to(sample, x))
@@ -86,7 +87,7 @@ class Neighbours(Adapter):
         """Leaving a row out changes the scales a little, so a longer list of neighbours is measured again in them."""
         if self.model_extra or not isinstance(plan, Partition) or not plan.leaves_one_out or len(plan) < 2:
             return None
-        x, (rows, _, splits) = sample.design.predictors(), plan.layout
+        x, rows = sample.design.predictors(), plan.layout.rows
         stretches, steady = np.ones_like(x), np.ones(len(x), bool)
         if self.standardize:
             scaler, (spreads, steady) = Scaler.learned(x), spreads_without_each_row(x)
@@ -100,9 +101,8 @@ class Neighbours(Adapter):
         distances, near = np.take_along_axis(distances, order, 1), np.take_along_axis(near, order, 1)
         if listed < len(x) - 1:  # a row that is not listed can be this close, and no closer
             distances = np.minimum(distances, (searched[:, -1] * stretches.min(axis=1))[:, np.newaxis])
-        by_split = rows[np.argsort(splits)]
         voted = [_votes(distances, near, model.n_neighbors, sample) for model in siblings]
-        return [Shortcut(votes[rows], (clear & steady)[by_split]) for votes, clear in voted]
+        return [Shortcut(votes[rows], (clear & steady)[plan.row_of_each_split]) for votes, clear in voted]
 
 
 def _search(x: Floats, count: int) -> Any:

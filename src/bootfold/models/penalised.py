@@ -88,9 +88,10 @@ class Ridge(Penalised):
         self, siblings: Sequence[Self], sample: Sample, plan: Plan, workers: Workers
     ) -> list[Shortcut] | None:
         """Leaving a row out changes the scales, and so the penalty: leverages alone would not be exact."""
-        design, (rows, _, splits) = sample.design, plan.layout
-        leaves_one_out = isinstance(plan, Partition) and plan.leaves_one_out and len(plan) > 1
-        if sample.classes or self.model_extra or not leaves_one_out or design.width > design.n:
+        design, rows = sample.design, plan.layout.rows
+        if not isinstance(plan, Partition) or not plan.leaves_one_out or len(plan) < 2:
+            return None
+        if sample.classes or self.model_extra or design.width > design.n:
             return None
         x = design.predictors()
         weights = np.ones(len(x)) if sample.weights is None else sample.weights
@@ -111,8 +112,7 @@ class Ridge(Penalised):
             held_out[:, some] = level + stretch[some] * terms.sum(axis=2) - (stretch - 1)[some] * y[some]
             sizes = (np.diag(products) * rescale**2).sum(axis=1)
             vouched[:, some] = steady[some] & (sizes < _WORST_CONDITION * (values[:, 0] + alphas[:, None]))
-        by_split = rows[np.argsort(splits)]
-        return [Shortcut(own[rows], safe[by_split]) for own, safe in zip(held_out, vouched, strict=True)]
+        return [Shortcut(own[rows], safe[plan.row_of_each_split]) for own, safe in zip(held_out, vouched, strict=True)]
 
 
 def _predicted(scaler: Scaler, slopes: Floats, level: float, design: Design) -> Floats:

@@ -1,6 +1,7 @@
 """Standardising, learned from the training rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -28,5 +29,5 @@ def spreads_without_each_row(x: Floats) -> tuple[Floats, Mask]:
     n, scaler = len(x), Scaler.learned(x)
     constant = scaler.spreads != x.std(axis=0)
     shares = np.where(constant, 1.0, n / (n - 1) * (1 - scaler(x) ** 2 / (n - 1)))
-    steady = (shares > 1e-4).all(axis=1)
+    steady: Any = (shares > 1e-4).all(axis=1)
     return scaler.spreads * np.sqrt(np.where(steady[:, np.newaxis], shares, 1.0)), steady

@@ -1,7 +1,7 @@
 """An orthonormal basis for a design's columns, without those that R would drop as aliased."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Blocks(Protocol):
     @property
     def intercept(self) -> bool: ...
 
-    def block(self, rows: Rows = ..., out: Floats | None = None) -> Floats: ...
+    def block(self, rows: Rows = ..., centres: Floats | None = None, out: Floats | None = None) -> Floats: ...
 
 
 def chunks(n: int, width: int, least: int = 256) -> list[slice]:
@@ -58,10 +58,9 @@ class Basis:
     def rank(self) -> int:
         return len(self.kept)
 
-    def of(self, block: Floats) -> Floats:
-        """A block's coordinates, rank by rows. The block is overwritten."""
-        block -= self.centres[:, np.newaxis]
-        return self.transform @ block
+    def of(self, blocks: Blocks, rows: slice = slice(None), out: Floats | None = None) -> Floats:
+        """The coordinates of some rows, rank by rows."""
+        return np.matmul(self.transform, blocks.block(rows, self.centres), out=out)
 
     def coefficients(self, coordinates: Floats) -> Floats:
         """Coefficients of the design's own columns, along the last axis, with NaN for aliased ones."""
@@ -95,16 +94,16 @@ def basis_from_products(products: Floats, centres: Floats, worst_condition: floa
 
 def basis_by_qr(blocks: Blocks, weights: Floats | None) -> Basis:
     centres = rough_centres(blocks)
-    triangle = np.zeros((blocks.width, blocks.width))
+    triangle: Any = np.zeros((blocks.width, blocks.width))
     for rows in chunks(blocks.n, blocks.width, least=2 * blocks.width):
-        block = blocks.block(rows) - centres[:, np.newaxis]
+        block = blocks.block(rows, centres)
         if weights is not None:
             block *= np.sqrt(weights[rows])
         triangle = np.linalg.qr(np.vstack([triangle, block.T]), mode="r")
     spreads = np.linalg.norm(triangle[blocks.intercept :], axis=0)
-    sizes = np.linalg.norm(triangle + triangle[:, :1] * centres, axis=0)
+    sizes = np.linalg.norm([triangle, triangle + triangle[:, :1] * centres], axis=1).max(axis=0)
     floors = np.maximum(_SHARE_OF_SPREAD * spreads, _SHARE_OF_SIZE * sizes)
-    kept = np.arange(blocks.width)
+    kept: Ints = np.arange(blocks.width)
     if not (np.abs(np.diag(triangle)) > floors).all():
         kept = _independent_columns(triangle, floors)
         triangle = np.linalg.qr(triangle[:, kept], mode="r")

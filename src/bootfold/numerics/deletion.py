@@ -19,7 +19,6 @@ from bootfold.numerics.families import SmoothFamily
 from bootfold.numerics.newton import TOLERANCE, Likelihood
 from bootfold.numerics.products import pair_products, weighted_products
 
-_CERTIFIED = 10 * TOLERANCE  # a proven bound, where Newton's tolerance is an estimate
 _MOST_STEPS = 4
 
 
@@ -106,7 +105,7 @@ class Deletions:
             lengths, unsolved = np.linalg.norm(moves, axis=0), np.linalg.norm(residuals, axis=0)
             remainders = lengths * np.einsum("ij,ij->j", bounds.remainder @ moves, moves)
             errors = (unsolved + remainders) / least
-            certified = (least > 0) & (lengths + errors <= bounds.radius) & (errors * self.norms[rows] < _CERTIFIED)
+            certified = (least > 0) & (lengths + errors <= bounds.radius) & (errors * self.norms[rows] < TOLERANCE)
             improvable = ~certified & (unsolved > remainders / 100) & (unsolved < lengths)
             if step == _MOST_STEPS - 1 or not improvable.any():
                 break

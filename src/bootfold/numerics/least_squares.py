@@ -46,7 +46,7 @@ class LeastSquares:
         coordinates = np.empty((self.basis.rank, self.blocks.n))
 
         def fill(rows: slice) -> None:
-            coordinates[:, rows] = self.basis.of(self.blocks.block(rows))
+            self.basis.of(self.blocks, rows, out=coordinates[:, rows])
 
         list(self._threads.map(fill, chunks(self.blocks.n, self.blocks.width), "blocks of rows"))
         return coordinates
@@ -57,7 +57,7 @@ class LeastSquares:
         return coefficients
 
     def without_folds(self, folds: Ints | None = None) -> tuple[Floats, Mask]:
-        """The fit without each fold, by taking its cross-products from the total. Rows in fold -1 are never left out."""
+        """The fit without each fold, by taking its cross-products from the total. Fold -1 is never left out."""
         products = self._fold_products
         if folds is not None:
             products = self._products(folds, self.basis.centres, self.basis.transform)
@@ -74,7 +74,7 @@ class LeastSquares:
         fitted, leverages = np.empty((2, self.blocks.n))
 
         def fill(rows: slice) -> None:
-            coordinates = self.basis.of(self.blocks.block(rows))
+            coordinates = self.basis.of(self.blocks, rows)
             fitted[rows] = self.fit @ coordinates + self.level
             leverages[rows] = np.einsum("ij,ij->j", coordinates, coordinates)
 
@@ -94,11 +94,11 @@ class LeastSquares:
         fitted, predicted = np.empty(self.blocks.n), np.empty(chosen.shape)
 
         def fill(rows: slice) -> None:
-            block = self.blocks.block(rows)
-            block -= self.basis.centres[:, np.newaxis]
+            block = self.blocks.block(rows, self.basis.centres)
             if len(slopes) <= _FEW_FITS * len(chosen):
-                by_fit = slopes @ block + self.level
-                fitted[rows], predicted[:, rows] = by_fit[-1], np.take_along_axis(by_fit, chosen[:, rows], axis=0)
+                by_fit = slopes @ block
+                fitted[rows] = by_fit[-1] + self.level
+                predicted[:, rows] = by_fit[chosen[:, rows], np.arange(block.shape[1])] + self.level
             else:
                 fitted[rows] = slopes[-1] @ block + self.level
                 for out, choice in zip(predicted, chosen, strict=True):
@@ -122,8 +122,7 @@ class LeastSquares:
         self, folds: Ints | None, count: int, centres: Floats, transform: Floats | None, rows: slice
     ) -> Floats:
         block = np.empty((self.blocks.width + 1, rows.stop - rows.start))
-        self.blocks.block(rows, out=block[:-1])
-        block[:-1] -= centres[:, np.newaxis]
+        self.blocks.block(rows, centres, out=block[:-1])
         np.subtract(self.y[rows], self.level, out=block[-1])
         if transform is not None:
             block = np.vstack([transform @ block[:-1], block[-1]])

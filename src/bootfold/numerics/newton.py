@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from bootfold.core.columns import Floats, Mask
+from bootfold.core.columns import Floats, Ints, Mask
 from bootfold.core.workers import Workers
-from bootfold.numerics.basis import EPSILON
+from bootfold.numerics.basis import EPSILON, chunks
 from bootfold.numerics.families import Family
-from bootfold.numerics.products import inverses, times, weighted_products
+from bootfold.numerics.products import inverses, products_by_label, times, weighted_products
 
-TOLERANCE = 1e-9  # on any row's linear predictor
+TOLERANCE = 1e-8  # on the worst row's linear predictor, by an estimate that errs tenfold on the safe side
 _MOST_STEPS = 100
 _SLOW = 0.12  # a step that shrinks by less than this gets a fresh Hessian
 _FLAT = 1e-8  # information this small, relative to the largest, means separation or lost rank
@@ -64,19 +65,17 @@ class Likelihood:
 
         return self._summed(on, len(fits))
 
-    def information_without(self, fit: Floats, weights: Floats) -> Floats:
-        """The information at one fit under each row of weights. Where those only drop a few rows, it is downdated."""
-        dropped = weights != self.weights
-        if dropped.mean() > 0.3 or len(self.y) < 20 * len(weights) or weights[dropped].any():
-            return self.information(np.tile(fit, (len(weights), 1)), weights)
-        roots = np.sqrt(self.weights * self.family.curvature(self.eta(fit), self.y))
+    def information_without_folds(self, fit: Floats, folds: Ints, k: int) -> Floats:
+        """The information at one fit without each fold in turn. Fold -1 is never left out."""
 
         def on(rows: slice) -> Floats:
-            scaled = self.columns[:, rows] * roots[rows]
-            lost = [scaled.compress(own, axis=1) for own in dropped[:, rows]]
-            return scaled @ scaled.T - np.array([part @ part.T for part in lost])
+            roots = np.sqrt(self.weights[rows] * self.family.curvature(self.eta(fit, rows), self.y[rows]))
+            products = np.zeros((k + 1, len(fit), len(fit)))
+            products_by_label(self.columns[:, rows] * roots, folds[rows] + 1, products)
+            return products
 
-        return self._summed(on, 1)
+        products: Any = sum(self.threads.map(on, chunks(len(self.y), len(fit), 256 * k), "blocks of rows"))
+        return products.sum(axis=0) - products[1:]
 
     def _summed(self, on: Callable[[slice], Floats], count: int) -> Floats:
         """A sum over blocks of rows that fit in the cache, in an order that the number of threads doesn't change."""
@@ -106,7 +105,7 @@ class Likelihood:
             with np.errstate(all="ignore"):
                 guess = start()
             if guess is not None:
-                fits, converged = self.maxima(everything, guess[np.newaxis], tolerance=TOLERANCE / 100)
+                fits, converged = self.maxima(everything, guess[np.newaxis])
                 if converged[0]:
                     return fits[0]
         return None
@@ -131,9 +130,7 @@ class Likelihood:
         level = self.family.statsmodels.link(np.average(self.y, weights=self.weights))
         return self.columns @ (self.weights * (level - self.offset))
 
-    def maxima(
-        self, weights: Floats, starts: Floats, inverted: Floats | None = None, tolerance: float = TOLERANCE
-    ) -> tuple[Floats, Mask]:
+    def maxima(self, weights: Floats, starts: Floats, inverted: Floats | None = None) -> tuple[Floats, Mask]:
         """The fit under each row of `weights`, and whether it converged.
 
         `inverted` approximates each inverse Hessian. It only steers: the gradient is exact, so the maximum is.
@@ -155,9 +152,9 @@ class Likelihood:
                 steps = times(inverted, gradients)
                 sizes = self.reach * np.linalg.norm(steps, axis=1)
                 rates = sizes / last_sizes
-                done = sizes * np.where(rates > 0, np.minimum(10 * rates, 1), 1) < tolerance
+                done = sizes * np.where(rates > 0, np.minimum(10 * rates, 1), 1) < TOLERANCE
             overshot = ~done & ~(rates < 1)
-            usable = ~done & ~(overshot & (self.reach * np.linalg.norm(last_steps, axis=1) < tolerance))
+            usable = ~done & ~(overshot & (self.reach * np.linalg.norm(last_steps, axis=1) < TOLERANCE))
             if (slow := usable & ~overshot & (rates > _SLOW)).any():
                 inverted[slow], usable[slow] = self.inverted(self.information(fits[active[slow]], weights[slow]))
                 steps[slow] = times(inverted[slow], gradients[slow])
@@ -169,13 +166,13 @@ class Likelihood:
             converged[active[done]] = True
         return fits, converged
 
-    def is_separated(self, fit: Floats) -> bool:
-        """Whether another step from a fit that has stopped improving would still push rows out to 0 or 1.
+    def separated_rows(self, fit: Floats) -> Mask:
+        """The rows that another step, from a fit that has stopped improving, would still push out to 0 or 1.
 
         At a finite maximum that step is tiny. Along a separating direction it never shrinks.
         """
         if self.family.has_dispersion or self.family.eta_has_units:
-            return False
+            return np.zeros(len(self.y), bool)
         eta = self.eta(fit)
         mean, curvatures = self.family.mean(eta), self.family.curvature(eta, self.y)
         roots = np.sqrt(self.weights * curvatures.clip(EPSILON))
@@ -183,4 +180,4 @@ class Likelihood:
         moves = np.linalg.lstsq((self.columns * roots).T, pulls)[0] @ self.columns
         outward = np.where(self.y == 0, -moves, moves if self.family.name == "binomial" else 0)
         at_edge = (np.abs(self.y - mean) < 0.01) & np.isin(self.y, (0, 1)) & (self.weights > 0)
-        return bool((outward[at_edge] > 0.02).any() or (at_edge | (self.weights == 0)).all())
+        return at_edge if (at_edge | (self.weights == 0)).all() else at_edge & (outward > 0.02)

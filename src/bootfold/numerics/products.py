@@ -1,5 +1,7 @@
 """Cross-products of many resamples at once, and their inverses."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from bootfold.core.columns import Floats, Ints
@@ -11,12 +13,12 @@ def products_by_label(block: Floats, labels: Ints, out: Floats) -> None:
     if len(out) == 1:
         out[0] += block @ block.T
         return
-    grouped = block.take(np.argsort(labels.astype(np.min_scalar_type(len(out))), kind="stable"), axis=1)
+    order = np.argsort(labels.astype(np.min_scalar_type(len(out))), kind="stable")
+    grouped = block.take(order, axis=1, mode="clip")
     counts = np.bincount(labels)
     present = np.flatnonzero(counts)
-    for label, stop in zip(present.tolist(), np.cumsum(counts)[present].tolist(), strict=True):
-        part = grouped[:, stop - counts[label] : stop]
-        out[label] += part @ part.T
+    bounds = pairwise([0, *np.cumsum(counts[present]).tolist()])
+    out[present] += [(part := grouped[:, start:stop]) @ part.T for start, stop in bounds]
 
 
 def pair_products(block: Floats) -> Floats:
@@ -47,7 +49,7 @@ def weighted_products(block: Floats, weights: Floats) -> Floats:
 def inverses(matrices: Floats) -> tuple[Floats, Floats]:
     """The inverses of symmetric matrices, and a lower bound on each one's least eigenvalue: 0 where singular."""
     with np.errstate(all="ignore"):
-        usable = np.isfinite(matrices).all(axis=(1, 2))
+        usable = np.isfinite(matrices.sum(axis=(1, 2)))
         usable[usable] = np.linalg.slogdet(matrices[usable])[0] > 0
         inverted = np.zeros_like(matrices)
         inverted[usable] = np.linalg.inv(matrices[usable])

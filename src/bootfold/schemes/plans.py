@@ -110,6 +110,13 @@ class Partition(Plan):
         one_each = self.repeats == 1 and len(self.layout.rows) == self.k
         return one_each and (self.k == self.n or bool(np.bincount(self.layout.splits, minlength=self.k).all()))
 
+    @cached_property
+    def row_of_each_split(self) -> Ints:
+        """Where the plan leaves one row out at a time."""
+        rows = np.empty(self.k, np.intp)
+        rows[self.layout.splits] = self.layout.rows
+        return rows
+
     def __len__(self) -> int:
         return self.repeats * self.k
 
