@@ -24,7 +24,7 @@ class Column:
 
     def aligned(self, pad: str) -> list[str]:
         """Lone numbers padded on the right, so that their units line up."""
-        found = [None if self.is_label else re.fullmatch(r"[<-]?[\d,]+(\S*)", cell) for cell in self.cells]
+        found = [None if self.is_label else re.fullmatch(r"[<-]?[\d,]+(\.[\de+-]+|[*†]?)", cell) for cell in self.cells]
         longest = max((len(match[1]) for match in found if match), default=0)
         return [
             cell + pad * (longest - len(match[1])) if match else cell

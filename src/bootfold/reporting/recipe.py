@@ -64,20 +64,16 @@ def _flow(config: Mapping[str, Any]) -> str:
 
 def _facts(overview: Overview, provenance: Provenance) -> list[tuple[str, str]]:
     facts = []
-    tables = {job.digests["data"]: job.dataset for job in overview.jobs}
-    for digest, table in list(tables.items())[:_MOST_RUNS]:
+    for table in (job.dataset for job in overview.jobs):
         source = f" ({table['source']})" * (table["source"] not in (None, "", table["name"]))
-        facts += [
-            ("Data", f"{table['name']}{source}, {counted(table['rows'], 'row')}"),
-            ("Hash of the data", digest),
-        ]
+        facts.append(("Data", f"{table['name']}{source}, {counted(table['rows'], 'row')}"))
         if inferred := table.get("inferred"):
             facts.append(("Read with", "; ".join(f"{key}: {value}" for key, value in sorted(inferred.items()))))
-    for name in ("splits", "functions"):
-        if len(digests := {job.digests.get(name, "") for job in overview.jobs}) == 1 and (digest := digests.pop()):
+    for name in ("data", "splits", "functions"):
+        if len(digests := {job.digests[name] for job in overview.jobs}) == 1 and (digest := digests.pop()):
             facts.append((f"Hash of the {name}", digest))
     versions = [listed([f"{name} {some[name]}" for name in sorted(some)], most=50) for some in provenance.versions]
-    return facts + [("Versions", text) for text in dict.fromkeys(versions) if text]
+    return list(dict.fromkeys(facts + [("Versions", text) for text in versions if text]))
 
 
 def _runs(overview: Overview, provenance: Provenance, own: list[dict[str, Any]]) -> Grid:
@@ -94,6 +90,8 @@ def _runs(overview: Overview, provenance: Provenance, own: list[dict[str, Any]])
         grid.add("The job's own settings", [shortened(_flow(own[job]), 500) for job, _ in places], "label")
     elif len(places) > 1 and any(ids):
         grid.add("Candidate", [jobs[job].candidates[at].label for job, at in places], "label")
+    if len({job.digests["data"] for job in jobs}) > 1:
+        grid.add("Hash of the data", [jobs[job].digests["data"][:12] for job, _ in places])
     if len(places) > 1:
         grid.add("Run", ids)
     return grid

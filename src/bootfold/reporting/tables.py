@@ -16,6 +16,7 @@ from bootfold.reporting.text import capitalised
 # Metrics named `Q` plus a suffix, and metrics with a name of their own.
 _OTHER_ESTIMATES = {"_adjusted": "bias-adjusted", "_oob": "out-of-bag", "_632": ".632", "_632plus": ".632+"}
 _AFTER_SELECTION = {"_test": "On the test rows", "_nested": "The whole selection (nested)"}
+_FEW_ROWS = 12  # a sweep over seeds with more than this lists only its winners
 _MARKS = {"*": "Within one standard error of the best.", "†": "The simplest of those."}
 ERROR_PARTS = {"bias2": "Squared bias", "variance": "Variance", "irreducible": "Irreducible"}
 
@@ -49,7 +50,7 @@ def result_grids(overview: Overview, digits: int, most: int) -> list[Grid]:
         return candidate_grids(groups[0].best, digits, most)
     grids = [_over_seeds(study, most) for study in overview.studies]
     if costs := [group for group in groups if group.best.task != "statistic"]:
-        grids += _cost_grids(costs, digits, most, winners_only=bool(overview.studies))
+        grids += _cost_grids(costs, digits, most, over_seeds=bool(overview.studies))
     if statistics := [group for group in groups if group.best.task == "statistic"]:
         rows = [Row(g.label, one, q) for g in statistics for one in g.candidates for q in one.quantities]
         grids.append(_statistics(rows, digits, most))
@@ -75,17 +76,17 @@ def coefficient_grid(candidate: CandidateRecord, most: int) -> Grid:
     return grid
 
 
-def _cost_grids(groups: Sequence[Group], digits: int, most: int, winners_only: bool) -> list[Grid]:
+def _cost_grids(groups: Sequence[Group], digits: int, most: int, over_seeds: bool) -> list[Grid]:
     total = sum(len(group.candidates) for group in groups)
-    each = 1 if winners_only else total if total <= most else max(most // len(groups), 1)
+    each = 1 if over_seeds and total > _FEW_ROWS else total if total <= most else max(most // len(groups), 1)
     rows = [
         Row(group.label, group.candidates[at], group.candidates[at].quantities[0])
         for group in groups[:most]
         for at in group.order[:each]
     ]
     title = "Candidates from best to worst" if len(groups) == 1 else "Results, ranked only where they are comparable"
-    ranking = _ranking("The winner of each job" if each == 1 and total > len(groups) else title, rows, digits)
-    left_out = _left_out(len(groups) - most, "job") if each == 1 else _left_out(total - len(rows), "candidate")
+    ranking = _ranking("The winner of each comparison" if each == 1 and total > len(groups) else title, rows, digits)
+    left_out = _left_out(len(groups) - most, "result") if each == 1 else _left_out(total - len(rows), "candidate")
     ranking.footnote = " ".join(filter(None, [ranking.footnote, _bayes_error(rows), left_out]))
     every = [Row(group.label, one, q) for group in groups[:most] for one in group.candidates for q in one.quantities]
     if len(groups) > 1:
@@ -103,7 +104,8 @@ def _cost_grids(groups: Sequence[Group], digits: int, most: int, winners_only: b
 def _ranking(title: str, rows: Sequence[Row], digits: int) -> Grid:
     grid = Grid(title)
     _add_groups(grid, rows)
-    _add_varying(grid, "Candidate", [row.candidate.label for row in rows])
+    if any(row.candidate.varied for row in rows):
+        grid.add("Candidate", [row.candidate.label for row in rows], "label")
     if any(rank_of(row.candidate) < np.inf for row in rows) and len(rows) > len({row.group for row in rows}):
         grid.strong = {at for at, row in enumerate(rows) if rank_of(row.candidate) == 1}
         grid.add("Rank", [count(row.candidate.metrics.get("rank")) + _mark(row.candidate) for row in rows])
@@ -155,7 +157,7 @@ def _after_selection(rows: Sequence[Row], digits: int) -> Grid:
     found = [(row, suffix) for row in rows for suffix in _AFTER_SELECTION if row.metric(suffix) is not None]
     grid = Grid("The winner, scored on rows that had no part in choosing it")
     if found:
-        _add_varying(grid, "Job", [row.group for row, _ in found])
+        _add_varying(grid, "Settings", [row.group for row, _ in found])
         grid.add("Scored", [_AFTER_SELECTION[suffix] for _, suffix in found], "label")
         mixed = _add_varying(grid, "Cost", [row.quantity.title for row, _ in found])
         quantity = found[0][0].quantity
@@ -237,7 +239,7 @@ def _add_groups(grid: Grid, rows: Sequence[Row]) -> None:
     if 1 < len(starts) < len(rows):
         grid.sections = starts
     else:
-        _add_varying(grid, "Job", [row.group for row in rows])
+        _add_varying(grid, "Settings", [row.group for row in rows])
 
 
 def _add_varying(grid: Grid, heading: str, labels: Sequence[str]) -> bool:

@@ -95,7 +95,7 @@ def row_marks(axes: Axes, window: Window, rows: Any, values: Floats, ends: Seque
     rows, inside = np.asarray(rows), window.holds(values)
     if not len(rows):
         return
-    axes.hlines(rows, *(window.clipped(end) for end in ends), color=look["color"], linewidth=1.5)
+    axes.hlines(rows, window.clipped(ends[0]), window.clipped(ends[1]), color=look["color"], linewidth=1.5)
     axes.plot(values[inside], rows[inside], linestyle="", zorder=3, **{"marker": "o", **look})
     for row, value in zip(rows[~inside], values[~inside], strict=True):
         left = value < window.low
