@@ -25,6 +25,8 @@ interval: {level: 0.9}
     "typed",
     [
         CLEAN.replace("  k", "\tk"),
+        CLEAN.replace("  k:", "\tk:"),
+        f"```yaml\n{CLEAN}```\n",
         CLEAN.replace(": ", ":\t"),
         CLEAN.replace("  k", "\xa0\xa0k"),
         CLEAN.replace("mpg ~ wt + hp", "\u201cmpg ~ wt + hp\u201d"),

@@ -132,6 +132,7 @@ def test_mistakes(keys, words):
     [
         {"formula": "mpg ~ poly(wt, ${d})", "compare": {"d": "1..1000000000"}},
         {"formula": "mpg ~ I(${a} * ${b} * wt)", "compare": {"a": "1..1000", "b": range(1000)}},
+        {"formula": "${v" * 20000 + "}" * 20000, "v": ""},
         {"sweep": {"seed": "range(999999999999999999)"}},
         {"sweep": {"seed": "1..1000", "resampling.k": "2..1000"}},
         {"sweep": {"seed": "1..10000"}, "formula": "mpg ~ poly(wt, ${d})", "compare": {"d": "1..10000"}},

@@ -11,6 +11,8 @@ from bootfold.core import limits
 from bootfold.core.errors import BootfoldError, shortened
 
 _INDENT = re.compile(r"^[ \t]*\t", re.MULTILINE)
+_SPACE_INDENT = re.compile(r"^ {1,8}(?=[^\s#])", re.MULTILINE)
+_CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _TAB_OUTSIDE_QUOTES = re.compile(r"""("[^"\n]*"|'[^'\n]*')|\t""")
 _WINDOWS_PATH = re.compile(r'"((?:[A-Za-z]:|\.\.?)\\[^"\n]*)"')
 _PATH_WITH_ESCAPE = re.compile(r"[^~(\0-\x1f]*[\0-\x1f][^~(]*\.[A-Za-z]\w{1,6}")  # "data\new.csv"
@@ -30,16 +32,18 @@ class _Loader(yaml.SafeLoader):
 
     def scan_plain(self) -> Any:
         """In `[y ~ poly(x, 2), y ~ x]` and `{k: ${folds}}`, YAML would end a value at an inner comma or bracket."""
-        depth, bracketed = 0, False
+        start, depth, has_brackets = self.get_mark(), 0, False
         for mark in _FLOW_MARK.finditer(self.buffer, self.pointer) if self.flow_level else ():
-            if mark[0] == "\0" or (depth == 0 and mark[0][-1] in ",]}:#"):
-                if depth == 0 and bracketed:
-                    start, text = self.get_mark(), self.buffer[self.pointer : mark.start()].rstrip()
-                    self.forward(len(text))
-                    return yaml.ScalarToken(re.sub(r"\s*\n\s*", " ", text), True, start, self.get_mark())
-                break
+            if depth == 0 and mark[0][-1] in ",]}:#\0":
+                if not has_brackets:
+                    break
+                text = self.buffer[self.pointer : mark.start()].rstrip()
+                self.forward(len(text))
+                return yaml.ScalarToken(" ".join(map(str.strip, text.split("\n"))), True, start, self.get_mark())
+            if mark[0] == "\0":
+                raise _fault(start, "a bracket is not closed")
             depth += (mark[0] in "([{") - (mark[0] in ")]}")
-            bracketed = True
+            has_brackets = True
         return super().scan_plain()
 
     def compose_node(self, parent: Any, index: Any) -> Any:
@@ -89,8 +93,6 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    from chardet import detect
-
     try:
         with path.open("rb") as file:
             raw = file.read(limits.YAML_BYTES + 1)
@@ -98,9 +100,7 @@ def read_document(path: Path) -> Document:
         raise BootfoldError(f"{path} can't be read: {getattr(error, 'strerror', error)}.") from None
     if len(raw) > limits.YAML_BYTES:
         raise BootfoldError(f"{path} is over the limit of {limits.YAML_BYTES:,} bytes. Keep data in a file of its own.")
-    encoding = "ascii" if raw.isascii() and b"\0" not in raw else None
-    encoding = encoding or detect(raw, include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1252"])["encoding"]
-    text = "\n".join(raw.decode(encoding or "utf-8", errors="replace").splitlines())
+    text = "\n".join(raw.decode(_encoding(raw), errors="replace").splitlines())
     try:
         content, node = _load(_tidied(text))
     except yaml.MarkedYAMLError as error:
@@ -132,8 +132,19 @@ def read_value(text: str, key: str) -> Any:
         raise BootfoldError(f"{key} is {shortened(text)}: {_explained(error)}") from None
 
 
+def _encoding(raw: bytes) -> str:
+    if raw.isascii():  # chardet takes 0.2 s to load
+        return "ascii"
+    import chardet
+
+    return chardet.detect(raw, include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1252"])["encoding"] or "utf-8"
+
+
 def _tidied(text: str) -> str:
-    text = _INDENT.sub(lambda indent: indent[0].expandtabs(4), text.replace("\xa0", " "))
+    text = _CODE_FENCE.sub("", text.replace("\xa0", " "))
+    # A tab is one level, as wide as the levels that are made of spaces.
+    level = min(map(len, _SPACE_INDENT.findall(text)), default=2)
+    text = _INDENT.sub(lambda indent: indent[0].expandtabs(level), text)
     text = _TAB_OUTSIDE_QUOTES.sub(lambda found: found[1] or " ", text) if "\t" in text else text
     return _WINDOWS_PATH.sub(lambda path: '"' + re.sub(r"\\+", "/", path[1]) + '"', text) + "\n"
 

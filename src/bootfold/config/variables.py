@@ -1,6 +1,7 @@
 """`${...}` in two steps: first references to keys, which are public, then resolvers, which may hold secrets."""
 
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +11,7 @@ from bootfold.config.values import as_range
 from bootfold.core import limits
 from bootfold.core.errors import BootfoldError, listed, shortened, suggestion
 
-RESOLVERS = ("oc.env", "oc.decode", "now")
+RESOLVERS = ("oc.env", "now")
 
 _REFERENCE = re.compile(r"(?<!\\)\$\{\s*([\w.\-\[\]]+)\s*\}")
 _RESOLVER = re.compile(r"\$\{([^:{}]*(?:\$\{[^:]*)?):")
@@ -49,11 +50,13 @@ class Substitution:
         if isinstance(value, PathWithVariables):
             return anchored(self(str(value), key), value.folder, key)
         # Innermost first, as in ${formulas.${size}}.
-        while isinstance(value, str) and "${" in value and (found := _REFERENCE.search(value)):
+        for _ in range(limits.YAML_DEPTH):
+            if not isinstance(value, str) or not (found := _REFERENCE.search(value)):
+                return value
             if found[0] == value:
                 return self._looked_up(found[1], key)
             value = _REFERENCE.sub(lambda reference: self._text(reference[1], key), value)
-        return value
+        raise BootfoldError(f"{key} nests variables deeper than the limit of {limits.YAML_DEPTH} levels.")
 
     def _text(self, reference: str, key: str) -> str:
         value = self._looked_up(reference, key)
@@ -103,7 +106,8 @@ def resolved(value: Any, key: str) -> Any:
     _check_resolvers(value, key)
     setup_globals()
     try:
-        return OmegaConf.to_container(OmegaConf.create([value]), resolve=True)[0]  # type: ignore[index]
+        with warnings.catch_warnings(action="ignore"):
+            return OmegaConf.to_container(OmegaConf.create([value]), resolve=True)[0]  # type: ignore[index]
     except Exception as error:  # OmegaConf passes on its parser's errors as they are
         reason = str(error).partition("\n")[0].rpartition("interpolation: ")[2].strip('"')
         raise BootfoldError(f"{key} is {shortened(value)}, which can't be resolved: {shortened(reason)}.") from None
