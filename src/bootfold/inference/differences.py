@@ -37,7 +37,20 @@ def excess_intervals(best: CandidateRecord, others: Sequence[CandidateRecord]) -
     of_best = _influence(best)
     pairs = [_paired(other, best, of_best) for other in others]
     contenders = sum(pair.low(tail / len(pairs)) <= 0 for pair in pairs if pair)
-    return [(pair.low(tail / max(contenders, 1)), pair.high(tail)) if pair else (math.nan, math.nan) for pair in pairs]
+    return [
+        (max(pair.low(tail / max(contenders, 1)), _clearance(other, best)), pair.high(tail))
+        if pair
+        else (math.nan, math.nan)
+        for other, pair in zip(others, pairs, strict=True)
+    ]
+
+
+def _clearance(other: CandidateRecord, best: CandidateRecord) -> float:
+    """The least excess that their own intervals allow: the sharper bound when a few huge losses rule the spread."""
+    quantity = best.quantities[0]
+    upper, lower = (best, other) if quantity.larger_is_better else (other, best)
+    low, high = upper.metrics.get(f"{quantity.name}_ci_low"), lower.metrics.get(f"{quantity.name}_ci_high")
+    return -math.inf if low is None or high is None else low - high
 
 
 def _influence(candidate: CandidateRecord) -> Floats | None:
@@ -70,11 +83,8 @@ def _shared_variance(independent: float, theirs: Mapping[str, Any], ours: Mappin
     if "step" in ours:
         # Counts that differ on few rows or none are allowed one more such row.
         return shared + ours["step"] ** 2
-    if (
-        theirs["coefficients"]
-        and ours["coefficients"]
-        and (extra := abs(theirs["coefficients"] - ours["coefficients"]))
-    ):
+    counts = theirs["coefficients"], ours["coefficients"]
+    if all(counts) and (extra := abs(counts[0] - counts[1])):
         # Useless terms whose estimates happen to be near 0 make every loss a little worse. That looks precise,
         # though it is only their share of the gap.
         gap = theirs["gap"] - ours["gap"]

@@ -42,18 +42,23 @@ def gamma_end(mean: float, variance: float, units: float, tail: float, unseen: f
     return max(skewed, symmetric)
 
 
-def unseen_loss(losses: Floats) -> float:
-    """The mean of a loss beyond those that a sample of this size can be expected to hold.
+def largest(values: Floats) -> Floats:
+    """The tail of a sample in rising order: its largest sqrt(n) values, after the one below them."""
+    count = min(math.isqrt(len(values)) + 1, len(values))
+    if len(values) > 16 * count:
+        # Every 16th value gives a floor for the tail, which leaves few to sort.
+        values = values[values >= np.partition(values[::16], -count)[-count]]
+    return np.sort(values)[-count:]
 
-    The largest sqrt(n) losses are fitted with a Pareto tail by Hill's estimator. Its index is held to 1/2, past which
-    losses have no variance and no standard error means anything.
+
+def unseen_loss(tail: Floats) -> float:
+    """The mean of a loss beyond those that a sample with these `largest` losses can be expected to hold.
+
+    They are fitted with a Pareto tail by Hill's estimator. Its index is held to 1/2, past which losses have no
+    variance and no standard error means anything.
     """
-    top = min(math.isqrt(len(losses)), len(losses) - 1)
-    # Every 16th loss gives a floor for the largest, which leaves few to sort.
-    floor = np.partition(losses[::16], -top - 1)[-top - 1] if len(losses) > 16 * (top + 1) else -math.inf
-    largest = np.sort(losses[losses >= floor])[-top - 1 :]
-    start = float(largest[0])
+    start = float(tail[0])
     if start <= 0:
-        return float(largest[-1])
-    index = min(float(np.log(largest[1:] / start).sum()) / top, 0.5)
-    return max(start * (top + 1) ** index / (1 - index), float(largest[-2]))
+        return float(tail[-1])
+    index = min(float(np.log(tail / start).sum()) / (len(tail) - 1), 0.5)
+    return max(start * len(tail) ** index / (1 - index), float(tail[-2]))

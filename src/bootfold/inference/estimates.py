@@ -11,7 +11,7 @@ from scipy.special import ndtri, stdtrit
 from bootfold.core.columns import Floats
 from bootfold.core.errors import BootfoldError, counted, listed
 from bootfold.inference.costs.base import Cost, repeats_of
-from bootfold.inference.ends import gamma_end, student_end, unseen_loss, wilson_end
+from bootfold.inference.ends import gamma_end, largest, student_end, unseen_loss, wilson_end
 from bootfold.inference.evidence import Evidence
 from bootfold.inference.interval import COST_METHODS, Interval
 from bootfold.inference.nested import check_nestable, nested_cv
@@ -182,8 +182,7 @@ def _loss_ends(sample: _Sample, bound: float, sign: int) -> Callable[[float, flo
         mean, outward = max(sign * (centre - bound), 0.0) ** power, tail if sign > 0 else 1 - tail
         unseen = 0.0
         if outward > 0.5:
-            losses = sample.influence * (sign * slope)
-            losses += distance**power
+            losses = distance**power + slope * largest(sample.influence if sign > 0 else -sample.influence)
             unseen = max(unseen_loss(losses), _typical_miss(sample, bound, sign) ** power)
         return bound + sign * gamma_end(mean, variance, count, outward, unseen) ** (1 / power)
 

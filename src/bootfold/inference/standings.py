@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from bootfold.core.columns import number_text
 from bootfold.core.errors import listed
 from bootfold.core.records import CandidateRecord
 from bootfold.inference.differences import excess_intervals
@@ -91,7 +90,9 @@ def _ranks(costs: Sequence[float]) -> list[int]:
 def _simplest(candidates: Sequence[CandidateRecord], near: set[int], ranks: Sequence[int]) -> int:
     """The least flexible of those near the best, where that is known of them all; else the first declared."""
     if any(candidates[place].facts.get("flexibility") is None for place in near):
-        return min(near)
+        # A threshold makes a model no simpler, so the best of those that share the first one's fit stands for them.
+        fits = {place: [candidates[place].settings.get(key) for key in ("formula", "model")] for place in near}
+        return min((place for place in near if fits[place] == fits[min(near)]), key=lambda place: (ranks[place], place))
     return min(near, key=lambda place: (candidates[place].facts["flexibility"], ranks[place], place))
 
 
@@ -132,12 +133,17 @@ def _comparison_sentence(
     elif worse:
         who = "all the others" if len(worse) == len(rest) > 1 else named(worse)
         sentence += f", clearly better than {who}"
-    if simplest != first:
-        sentence += (
-            f"{', and' if close else ';'} {candidates[simplest].label} is the simplest within one standard error"
-        )
-    return f"{sentence}."
+    if simplest == first:
+        return f"{sentence}."
+    known = candidates[simplest].facts.get("flexibility") is not None
+    choice = f"is the {'simplest' if known else 'first listed'} within one standard error"
+    if close == [simplest]:
+        return f"{sentence} and {choice}."
+    return f"{sentence}{', and' if close else ';'} {candidates[simplest].label} {choice}."
 
 
 def _brief(value: float) -> str:
-    return number_text(float(f"{value:.4g}"))
+    """Four significant digits, with an exponent only for a very small or very large number."""
+    if 1000 <= abs(value) < 1e9:
+        return f"{value:.0f}"
+    return f"{value:#.4g}" if value else "0"

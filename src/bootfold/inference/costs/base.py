@@ -92,6 +92,7 @@ class MeanLoss(Cost):
     """A cost that is the weighted mean of one loss a prediction."""
 
     def losses(self, predictions: Predictions, scoring: Scoring) -> Floats:
+        """One for each prediction, in a new array."""
         raise NotImplementedError
 
     def score(self, predictions: Predictions, scoring: Scoring) -> float:
@@ -113,12 +114,13 @@ def weighted_mean(values: Floats, weights: Floats | None) -> float:
 
 
 def linear_mean(values: Floats, weights: Floats | None) -> Linear:
+    """`values` is overwritten with the influence, since a fresh array would take as long as the arithmetic."""
     mean = weighted_mean(values, weights)
-    influence = values - mean
+    values -= mean
     if weights is not None:
-        influence *= weights
-        influence /= weights.mean()
-    return Linear(mean, influence)
+        values *= weights
+        values /= weights.mean()
+    return Linear(mean, values)
 
 
 def defined_mean(scores: list[float]) -> float:

@@ -83,7 +83,7 @@ class Expression(Cost):
         if any(isinstance(node, Call) and node.function in (*AGGREGATES, "[") for node in walk(loss)):
             return None
         losses = self._evaluated(loss, predictions, scoring)
-        return linear_mean(losses, predictions.weights) if losses.shape == predictions.y.shape else None
+        return linear_mean(losses.copy(), predictions.weights) if losses.shape == predictions.y.shape else None
 
     def _evaluated(self, node: Node, predictions: Predictions, scoring: Scoring) -> Floats:
         columns: Columns = {"y": predictions.y, "yhat": predictions.yhat}

@@ -74,7 +74,7 @@ class RSquared(_OfNumbers):
 
     def linearised(self, predictions: Predictions, scoring: Scoring) -> Linear:
         y, weights = predictions.y, predictions.weights
-        total = linear_mean((y - weighted_mean(y, weights)) ** 2, weights)
+        total = linear_mean(np.square(y - weighted_mean(y, weights)), weights)
         # Rounding leaves a constant response with a variance just above 0.
         if not total.value > 0 or y.min() == y.max():
             return Linear(math.nan, np.zeros(len(y)))

@@ -30,6 +30,8 @@ class LogLoss(MeanLoss):
         y, probabilities = predictions.y, _off_the_ends(predictions.yhat)
         if probabilities.ndim == 2:
             return -np.log(probabilities[np.arange(len(y)), y.astype(np.intp)])
+        if ((y == 0) | (y == 1)).all():  # one logarithm a row is enough
+            return -np.log(np.abs(probabilities - (1 - y)))
         return (y - 1) * np.log(1 - probabilities) - y * np.log(probabilities)
 
 

@@ -146,19 +146,19 @@ def _area(scores: Floats, positives: Floats, negatives: Floats) -> Linear:
     if not (positives.any() and negatives.any()):
         return Linear(math.nan, scores)
     order = np.argsort(scores)
-    ordered = scores[order]
-    positives, negatives = positives[order] / positives.sum(), negatives[order] / negatives.sum()
+    ordered, positives, negatives = scores.take(order), positives.take(order), negatives.take(order)
     starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
 
-    def share_below(shares: Floats) -> Floats:
-        if len(starts) == len(shares):
-            return np.cumsum(shares) - shares / 2
-        tied = np.add.reduceat(shares, starts)
-        return np.repeat(np.cumsum(tied) - tied / 2, np.diff(starts, append=len(shares)))
+    def votes_below(votes: Floats) -> Floats:
+        if len(starts) == len(votes):
+            return np.cumsum(votes) - votes / 2
+        tied = np.add.reduceat(votes, starts)
+        return np.repeat(np.cumsum(tied) - tied / 2, np.diff(starts, append=len(votes)))
 
-    beaten = share_below(negatives)
-    # Rounded, so that the sums of shares give a perfect ranking exactly 1.
-    area = round(float(np.dot(positives, beaten)) / float(positives.sum() * negatives.sum()), 12)
-    influence = np.empty(len(scores))
-    influence[order] = len(scores) * (positives * (beaten - area) + negatives * (1 - area - share_below(positives)))
-    return Linear(area, influence)
+    positive, negative, beaten = float(positives.sum()), float(negatives.sum()), votes_below(negatives)
+    area = min(float(np.dot(positives, beaten)) / (positive * negative), 1.0)
+    beaten -= area * negative
+    beaten *= positives
+    beaten += negatives * ((1 - area) * positive - votes_below(positives))
+    ordered[order] = beaten * (len(scores) / (positive * negative))
+    return Linear(area, ordered)

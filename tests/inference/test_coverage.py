@@ -1,0 +1,18 @@
+"""A few cells of benchmarks/coverage.py. With so few draws, the limits allow for three standard errors."""
+
+import pytest
+
+from benchmarks.coverage import Cell, coverage, difference_coverage
+
+
+@pytest.mark.parametrize("cell", [Cell("t5", 40, 8), Cell("no signal", 60, 2, "LOOCV")], ids=str)
+def test_the_default_interval_covers_where_the_naive_one_does_not(cell):
+    (naive, default), (_, width) = coverage(cell, ("naive", "covariance"), draws=150, seed=0)
+    assert naive < 0.9 < default
+    assert width < 1.7
+
+
+def test_a_useless_term_is_not_told_apart():
+    held, told = difference_coverage(Cell("normal", 40, 2, formulas="one useless term"), draws=100, seed=0)
+    assert held > 0.9
+    assert told < 0.05
