@@ -46,7 +46,8 @@ MODELS = {
     "rank-losing Poisson": {"formula": "I(count + 1) ~ a + spike + rare", "model": glm("poisson")},
     "ill-conditioned logistic": {"formula": "event ~ stamp + I(a + 1e-4 * exposure)", "model": "logistic"},
     "probit counts": {"formula": "cbind(count, weight) ~ a + g", "model": glm("binomial", "probit")},
-    "Poisson": {"formula": "count ~ bs(a, df = 4) + offset(log(exposure))", "model": glm("poisson")},
+    "Poisson": {"formula": "count ~ a * g + offset(log(exposure))", "model": glm("poisson")},
+    "Poisson with learned knots": {"formula": "count ~ bs(a, df = 4) + offset(log(exposure))", "model": glm("poisson")},
     "gamma": {"formula": "positive ~ a + b", "model": glm("gamma")},
     "log gamma": {"formula": "positive ~ a + b", "model": glm("gamma", "log")},
     "inverse Gaussian": {"formula": "positive ~ a", "model": glm("inverse_gaussian")},
@@ -85,7 +86,9 @@ def assert_shortcut_equals_refit(least_share=0.0, **experiment):
 @pytest.mark.parametrize("scheme", SCHEMES)
 @pytest.mark.parametrize("model", MODELS)
 def test_shortcut_equals_refit(model, scheme):
-    assert_shortcut_equals_refit(dataset=TABLE, resampling=SCHEMES[scheme], **MODELS[model])
+    # Knots differ between folds, so those are fitted one by one, though not by statsmodels.
+    least_share = -1 if "learned knots" in model and scheme != "loocv" else 0
+    assert_shortcut_equals_refit(least_share, dataset=TABLE, resampling=SCHEMES[scheme], **MODELS[model])
 
 
 @pytest.mark.parametrize("model", ["lda", "qda", {"kind": "lda", "priors": [0.2, 0.3, 0.5]}])

@@ -108,25 +108,24 @@ class _Run:
         outcome.troubles.update({shortcut.trouble: len(vouched)} if shortcut.trouble else {})
         if plan is self.plan:
             outcome.held_out = shortcut.held_out
-        elif len(numbers):
-            outcome.held_out[self.plan.slots_of(numbers)] = shortcut.held_out[plan.slots_of(np.arange(len(plan)))]
+        else:
+            outcome.held_out[np.isin(self.plan.layout.splits, numbers)] = shortcut.held_out
         if self.extent == "everywhere" and shortcut.everywhere:
             outcome.everywhere |= {int(numbers[own]): partial(shortcut.everywhere, own) for own in vouched}
 
     def _shared_designs(self) -> Iterator[tuple[Sample, Plan, Ints]]:
-        """Designs of all rows, each with the splits for which it is exact. The first is learned from all rows."""
+        """Designs of all rows, each with the splits for which it is exact."""
         frame, whole, plan = self.problem.frame, self.problem.whole, self.plan
         unsettled = unsettled_variables(frame, self.models[0].depends_on)
         if not unsettled:
             yield whole, plan, np.arange(len(plan))
             return
-        yield whole, plan.only(np.arange(0)), np.arange(0)
-        classes: Ints = np.arange(len(plan))
-        if isinstance(plan, Partition) and plan.leaves_one_out:
-            classes = deletion_classes(frame, unsettled)[plan.row_of_each_split]
-        usable = np.flatnonzero(~self.meets_new_level & (np.bincount(plan.layout.splits, minlength=len(plan)) > 0))
-        usable = usable[np.argsort(classes[usable], kind="stable")]
-        for numbers in np.split(usable, np.flatnonzero(np.diff(classes[usable])) + 1) if len(usable) else ():
+        if not isinstance(plan, Partition) or not plan.leaves_one_out:
+            return
+        usable = np.flatnonzero(~self.meets_new_level)
+        classes = deletion_classes(frame, unsettled)[plan.row_of_each_split[usable]]
+        for shared in np.flatnonzero(np.bincount(classes) > 1):
+            numbers = usable[classes == shared]
             taught = frame.design(plan.split(int(numbers[0])).train)
             yield replace(whole, design=frame.design(ALL, like=taught)), plan.only(numbers), numbers
 

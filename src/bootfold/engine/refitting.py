@@ -29,9 +29,9 @@ class Refit(NamedTuple):
 
 
 def fit_each(models: Sequence[Model], sample: Sample, share: bool) -> tuple[list[Fit], bool]:
-    """The fits, and whether they shared their work."""
+    """The fits, and whether they came from one shared path."""
     together = models[0].fits(models, sample) if share else None
-    return together or [model.fit(sample) for model in models], together is not None
+    return together or [model.fit(sample) for model in models], bool(together and models[0].path_option)
 
 
 def refits(

@@ -122,7 +122,9 @@ class Simulating:
         points = truth.draw_predictors(-(-scheme.test // _POINT_BLOCKS) * _POINT_BLOCKS, generator, functions)
         spreads = truth.noise_sd(points, functions)
         noise = generator.normal(0, spreads)
-        noise *= np.linalg.norm(spreads) / (np.linalg.norm(noise) or 1)  # so that the parts add up exactly
+        for block in (slice(first, None, _POINT_BLOCKS) for first in range(_POINT_BLOCKS)):
+            # With exactly its expected size, the noise adds no error to the MSE, and the parts add up.
+            noise[block] *= np.linalg.norm(spreads[block]) / (np.linalg.norm(noise[block]) or 1)
         frames = {entry.problem: entry.problem.frame.elsewhere(points) for entry in entries}
         means = truth.truth(points, functions)
         self.world = _World(truth, entries, streams, functions, shared.engine != "refit", frames, means, noise)

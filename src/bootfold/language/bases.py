@@ -7,6 +7,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -95,7 +96,7 @@ class Spline:
         return len(self.knots) + self.degree + self.intercept - 2 * self.natural
 
     def expand(self, *columns: Floats) -> Floats:
-        (x,), functions = columns, self._functions()
+        (x,), functions = columns, self._functions
         if not self.natural:
             return functions(x).T
         inside = np.clip(x, *self.boundary)
@@ -107,9 +108,10 @@ class Spline:
         """Integrals of the products of second derivatives, by Simpson's rule, which is exact for a cubic spline."""
         edges = np.array([self.boundary[0], *self.knots, self.boundary[1]])
         points = np.concatenate([edges[:-1], (edges[:-1] + edges[1:]) / 2, edges[1:]])
-        curvature = self._functions()(points, nu=2)
+        curvature = self._functions(points, nu=2)
         return curvature.T * np.outer([1, 4, 1], np.diff(edges) / 6).ravel() @ curvature
 
+    @cached_property
     def _functions(self) -> Any:
         from scipy.interpolate import BSpline
 

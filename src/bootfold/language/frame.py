@@ -150,7 +150,7 @@ class ModelFrame:
             with np.errstate(all="ignore"):
                 expanded = learned[variable].expand(*(np.asarray(x, float) for x in arguments if is_column(x)))
                 self._finite(variable, expanded.sum(axis=0), rows)
-            return expanded
+            return np.ascontiguousarray(expanded)
         column = self._one_a_row(variable, self.value(variable, rows, learned))
         if isinstance(column, Factor):
             return column

@@ -102,7 +102,7 @@ class Model(Component):
         raise NotImplementedError
 
     def fits(self, siblings: Sequence[Self], sample: Sample) -> list[Fit] | None:
-        """The fits of models that differ only in `path_option`, with their work shared."""
+        """A quicker way to the fits of models that differ only in `path_option`, if there is one."""
         return None
 
     def shortcuts(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -20,7 +19,6 @@ from bootfold.models.linear import (
     batches,
     by_own_fit,
     cells_of,
-    least_squares_shortcut,
     linear_predictor,
     pays_to_downdate,
     with_offset,
@@ -48,18 +46,23 @@ class Generalised(Parametric):
     def predicts(self) -> Predicts:
         return "two classes" if self.likelihood(0).name == "binomial" else "numbers"
 
+    @property
+    def _is_least_squares(self) -> bool:
+        return self.likelihood(0) == family_named("gaussian")
+
     def by_statsmodels(self, sample: Sample, columns: Floats) -> Any:
         return self._maximised(sample, columns)[0]
 
     def fit(self, sample: Sample) -> Fit:
-        family = self.likelihood(sample.classes)
-        if family == family_named("gaussian"):
+        if self._is_least_squares:
             return LinearModel().fit(sample)
         basis = basis_by_qr(sample.design, sample.weights)
+        if not basis.rank:
+            return _fit_of(self.likelihood(sample.classes), basis, np.zeros(0))
         with convergence_failures(), np.errstate(all="ignore"):
             results, trouble = self._maximised(sample, basis.of(sample.design).T)
         fit = np.full(basis.rank, np.nan) if results is None else results.params
-        return Fit(partial(_mean, family, basis, fit), trouble, basis.rank)
+        return _fit_of(self.likelihood(sample.classes), basis, fit, trouble)
 
     def _maximised(self, sample: Sample, columns: Floats) -> tuple[Any, Trouble]:
         """Iterates as R does, and on to full precision unless the rows turn out to be separated."""
@@ -91,35 +94,44 @@ class Generalised(Parametric):
         results = polished(rough and rough.params) or polished(whole.maximum())
         return (results, None) if results is not None else (rough, "unconverged")
 
+    def fits(self, siblings: Sequence[Self], sample: Sample) -> list[Fit] | None:
+        if self._is_least_squares:
+            return LinearModel().fits([], sample)
+        basis, likelihood = self._posed(sample, Workers())
+        fit = likelihood.maximum()
+        return None if fit is None else [_fit_of(likelihood.family, basis, fit)]
+
     def shortcuts(
         self, siblings: Sequence[Self], sample: Sample, plan: Plan, workers: Workers
     ) -> list[Shortcut] | None:
-        family, design = self.likelihood(sample.classes), sample.design
-        if family == family_named("gaussian"):
-            return [least_squares_shortcut(sample, plan, workers)]
-        system = LeastSquares(design, sample.y, sample.weights, workers)
-        likelihood = likelihood_of(family, sample, system.coordinates, system.basis.least_eigenvalue, workers)
-        if not system.basis.rank:
-            return None
+        if self._is_least_squares:
+            return LinearModel().shortcuts([], sample, plan, workers)
+        basis, likelihood = self._posed(sample, workers)
         if (fit := likelihood.maximum()) is None:
             return self._beside_separated_rows(sample, likelihood, plan, workers)
+        family, design = likelihood.family, sample.design
         fits, vouched = split_maxima(likelihood, fit, plan, design)
-        held_out = with_offset(by_own_fit(system.coordinates, fits, plan), design, plan.layout.rows)
+        held_out = with_offset(by_own_fit(likelihood.columns, fits, plan), design, plan.layout.rows)
         return [
             Shortcut(
                 family.mean(held_out),
                 vouched,
-                Fit(partial(_mean, family, system.basis, fit), coefficients=system.basis.rank),
+                _fit_of(family, basis, fit),
                 family.mean(likelihood.eta(fit)),
                 lambda number: family.mean(likelihood.eta(fits[number])),
             )
         ]
 
+    def _posed(self, sample: Sample, workers: Workers) -> tuple[Basis, Likelihood]:
+        system = LeastSquares(sample.design, sample.y, sample.weights, workers)
+        family, least = self.likelihood(sample.classes), system.basis.least_eigenvalue
+        return system.basis, likelihood_of(family, sample, system.coordinates, least, workers)
+
     def _beside_separated_rows(
         self, sample: Sample, likelihood: Likelihood, plan: Plan, workers: Workers
     ) -> list[Shortcut] | None:
         """Rows that are fitted perfectly in the limit, such as a level without events, leave the others alone."""
-        if not isinstance(plan, Partition) or not plan.leaves_one_out or len(plan) < 2:
+        if not isinstance(plan, Partition) or not plan.leaves_one_out or len(plan) < 2 or not len(likelihood.columns):
             return None
         with convergence_failures(), np.errstate(all="ignore"):
             results, trouble = self._maximised(sample, likelihood.columns.T)
@@ -182,8 +194,8 @@ def likelihood_of(family: Family, sample: Sample, columns: Floats, least: float,
     return Likelihood(family, columns, sample.y, weights, offset, least, Workers(workers.count))
 
 
-def _mean(family: Family, basis: Basis, fit: Floats, design: Design) -> Floats:
-    return family.mean(linear_predictor(basis, fit, 0.0, design))
+def _fit_of(family: Family, basis: Basis, fit: Floats, trouble: Trouble = None) -> Fit:
+    return Fit(lambda design: family.mean(linear_predictor(basis, fit, 0.0, design)), trouble, basis.rank)
 
 
 def split_maxima(likelihood: Likelihood, fit: Floats, plan: Plan, design: Design) -> tuple[Floats, Mask]:
@@ -197,7 +209,7 @@ def split_maxima(likelihood: Likelihood, fit: Floats, plan: Plan, design: Design
         fits, vouched = near[left_out], certified[left_out]
         unsolved = np.flatnonzero(~vouched & deletions.keeps_rank[left_out])
         steering = lambda numbers: deletions.inverse_information(left_out[numbers])  # noqa: E731
-    elif isinstance(plan, Partition) and pays_to_downdate(design) and 0 < len(plan) * design.width <= design.n:
+    elif isinstance(plan, Partition) and pays_to_downdate(design) and len(plan) * design.width <= design.n:
         each = [likelihood.information_without_folds(fit, folds, plan.k) for folds in plan.labels]
         inverted, keeps_rank = likelihood.inverted(np.concatenate(each))
         unsolved, steering = np.flatnonzero(keeps_rank), inverted.__getitem__

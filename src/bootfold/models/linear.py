@@ -103,10 +103,13 @@ class LinearModel(Parametric):
         fit = self.by_statsmodels(sample, basis.of(sample.design).T).params if basis.rank else np.zeros(0)
         return Fit(partial(linear_predictor, basis, fit, 0.0), coefficients=basis.rank)
 
+    def fits(self, siblings: Sequence[Self], sample: Sample) -> list[Fit] | None:
+        return [_full_fit(LeastSquares(sample.design, _less_offset(sample), sample.weights, Workers()))]
+
     def shortcuts(
         self, siblings: Sequence[Self], sample: Sample, plan: Plan, workers: Workers
     ) -> list[Shortcut] | None:
-        return [least_squares_shortcut(sample, plan, workers)]
+        return [_shortcut(sample, plan, workers)]
 
     def phrase(self) -> str:
         return "linear regression"
@@ -116,7 +119,11 @@ def _less_offset(sample: Sample) -> Floats:
     return sample.y if sample.design.offset is None else sample.y - sample.design.offset
 
 
-def least_squares_shortcut(sample: Sample, plan: Plan, workers: Workers) -> Shortcut:
+def _full_fit(system: LeastSquares) -> Fit:
+    return Fit(partial(linear_predictor, system.basis, system.fit, system.level), coefficients=system.basis.rank)
+
+
+def _shortcut(sample: Sample, plan: Plan, workers: Workers) -> Shortcut:
     design, rows = sample.design, plan.layout.rows
     start = partial(LeastSquares, design, _less_offset(sample), sample.weights, workers)
     fit_of: Callable[[int], Floats]
@@ -137,14 +144,13 @@ def least_squares_shortcut(sample: Sample, plan: Plan, workers: Workers) -> Shor
     else:
         system = start()
         solved = [system.with_counts(plan.counts(some)) for some in batches(np.arange(len(plan)), cells_of(design))]
-        fits = np.concatenate([np.zeros((0, system.basis.rank)), *(fits for fits, _ in solved)])
-        vouched = np.concatenate([np.zeros(0, bool), *(vouched for _, vouched in solved)])
+        fits, vouched = map(np.concatenate, zip(*solved, strict=True))
         fitted = system.fit @ system.coordinates + system.level
         held_out, fit_of = by_own_fit(system.coordinates, fits, plan) + system.level, fits.__getitem__
     return Shortcut(
         with_offset(held_out, design, rows),
         vouched,
-        Fit(partial(linear_predictor, system.basis, system.fit, system.level), coefficients=system.basis.rank),
+        _full_fit(system),
         with_offset(fitted, design),
         lambda number: with_offset(fit_of(number) @ system.coordinates + system.level, design),
     )

@@ -100,6 +100,8 @@ class Likelihood:
 
     def maximum(self) -> Floats | None:
         """The fit to all rows, or None where there is no finite maximum or it can't be reached."""
+        if not len(self.columns):
+            return None
         everything = self.weights[np.newaxis]
         for start in (self._pilot, self._first_step, self._constant):
             with np.errstate(all="ignore"):

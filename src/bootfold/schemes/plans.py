@@ -56,10 +56,6 @@ class Plan(ABC):
         """How often each of these splits trains on each row."""
         return np.array([np.bincount(self.split(number).train, minlength=self.n) for number in numbers], float)
 
-    def only(self, numbers: Ints) -> "Plan":
-        """A plan of some of the splits, in rising order."""
-        return Listed(self.n, tuple(map(self.split, numbers)), self.units)
-
     def lacking_level(self, codes: Ints) -> Mask:
         """For each prediction, whether its split trains on no row with the same code."""
         lacking = np.zeros(len(self.layout.rows), bool)
@@ -78,12 +74,6 @@ class Plan(ABC):
         """Where a split's predictions stand in the layout."""
         order, ends = self._by_split
         return order[ends[number] : ends[number + 1]]
-
-    def slots_of(self, numbers: Ints) -> Ints:
-        """The slots of several splits, one split after another."""
-        order, ends = self._by_split
-        sizes = ends[numbers + 1] - ends[numbers]
-        return order[np.arange(sizes.sum()) + np.repeat(ends[numbers + 1] - np.cumsum(sizes), sizes)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,13 +136,10 @@ class Partition(Plan):
         return (labels != folds[:, np.newaxis]).astype(float)
 
     def only(self, numbers: Ints) -> "Partition":
-        if len(numbers) == 1:
-            repeat, fold = divmod(int(numbers[0]), self.k)
-            return Partition((self.labels[repeat : repeat + 1] == fold) - 1, 1)
-        assert self.repeats == 1 or not len(numbers), "folds of different repeats overlap"
+        """Some of the folds of a lone repeat, in rising order. The other rows always train."""
         renumbered = np.full(self.k + 1, ALWAYS_TRAINS)
         renumbered[numbers] = np.arange(len(numbers))
-        return Partition(renumbered[self.labels[:1]], len(numbers))
+        return Partition(renumbered[self.labels], len(numbers))
 
     def lacking_level(self, codes: Ints) -> Mask:
         levels, lacking = codes.max() + 1, []
