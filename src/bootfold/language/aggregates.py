@@ -1,4 +1,4 @@
-"""Functions of whole columns, as R defines them. A weight counts as that many copies of its row."""
+"""Functions of whole columns, as R defines them. Only `sum` and `n` depend on the scale of the weights."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from bootfold.core.columns import Factor, Floats
 from bootfold.language.elementwise import Unsuitable, Value, numbers
+from bootfold.numerics.quantiles import between, ranks_for
 
 Weights = Floats | None
 
@@ -28,10 +29,19 @@ def _mean(weights: Weights, x: Value) -> float:
     return _sum(weights, x) / _n(weights, x)
 
 
+def _centred(weights: Weights, x: Value) -> Floats:
+    shifted = _column(x) - _column(x)[:1]  # so that a constant column gives exact zeros
+    return shifted - _mean(weights, shifted)
+
+
 def _cov(weights: Weights, x: Value, y: Value) -> float:
+    """With weights, the unbiased estimate of R's `cov.wt`."""
     n = _n(weights, x)
-    products = (_column(x) - _mean(weights, x)) * (_column(y) - _mean(weights, y))
-    return _sum(weights, products) / (n - 1) if n > 1 else np.float64(np.nan)
+    if (n if weights is None else np.count_nonzero(weights)) < 2:
+        return np.float64(np.nan)
+    first = _centred(weights, x)
+    products = first * (first if y is x else _centred(weights, y))
+    return _sum(weights, products) / (n - (1 if weights is None else weights @ weights / n))
 
 
 def _var(weights: Weights, x: Value) -> float:
@@ -50,17 +60,24 @@ def _quantile(weights: Weights, x: Value, probs: Value) -> float:
     if np.ndim(numbers(probs)) or not 0 <= probs <= 1:
         raise Unsuitable("its probability must be one number from 0 to 1")
     values = _column(x)
-    position = (_n(weights, values) - 1) * probs
-    if not len(values) or position < 0 or np.isnan(values).any():
+    if weights is not None:
+        values, weights = values[weights > 0], weights[weights > 0]
+    if not len(values) or np.isnan(values).any():
         return np.float64(np.nan)
-    ranks = np.array([np.floor(position), np.ceil(position)], np.intp)
-    if weights is None:
-        low, high = np.partition(values, ranks)[ranks]
-    else:
-        order = np.argsort(values)
-        low, high = values[order[np.searchsorted(np.cumsum(weights[order])[:-1], ranks, side="right")]]
-    share = position - ranks[0]
-    return low if low == high else (1 - share) * low + share * high
+    if weights is not None:
+        return _weighted_quantile(values, weights, probs)
+    below, above, share = ranks_for(len(values), probs)
+    values = np.partition(values, above)
+    return between(values[: below + 1].max(), values[above], share)[()]
+
+
+def _weighted_quantile(values: Floats, weights: Floats, probability: float) -> float:
+    """Sorted values lie end to end, as long as their weights. Type 7 is their mean over one average length."""
+    order = np.argsort(values)
+    edges = np.append(0, np.cumsum(weights[order] / weights.mean())) - (len(values) - 1) * probability
+    shares = np.diff(edges.clip(0, 1))
+    covered, shares = values[order][shares > 1e-9], shares[shares > 1e-9]
+    return covered[0] if covered[0] == covered[-1] else np.average(covered, weights=shares)
 
 
 def _median(weights: Weights, x: Value) -> float:
@@ -99,4 +116,21 @@ AGGREGATES: dict[str, Callable[..., float]] = {
     "iqr": _iqr,
     "IQR": _iqr,
     "mad": _mad,
+}
+
+# Each aggregate in terms of simpler ones, down to `n`, `sum`, `quantile` and `freedom` (n - 1 without weights).
+# A recipe gives it a fast bootstrap and jackknife. Without one it is recomputed on each resample.
+RECIPES = {
+    "length": "n(x)",
+    "mean": "sum(x) / n(x)",
+    "var": "cov(x, x)",
+    "sd": "sqrt(var(x))",
+    "cov": "sum((x - mean(x)) * (y - mean(y))) / freedom(x)",
+    "cor": "cov(x, y) / (sd(x) * sd(y))",
+    "min": "quantile(x, 0)",
+    "max": "quantile(x, 1)",
+    "median": "quantile(x, 0.5)",
+    "iqr": "quantile(x, 0.75) - quantile(x, 0.25)",
+    "IQR": "iqr(x)",
+    "mad": "1.4826 * median(abs(x - median(x)))",
 }

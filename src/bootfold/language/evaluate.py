@@ -18,7 +18,7 @@ from bootfold.language.syntax import Call, Logical, Name, Node, Number, Text, de
 
 CONSTANTS: dict[str, Value] = {"pi": np.float64(math.pi), "Inf": np.float64(math.inf), "T": np.True_, "F": np.False_}
 # Rows with missing values are dropped before any statistic sees them, so R users' habit is harmless.
-_IGNORED_OPTION = "na.rm"
+IGNORED_OPTION = "na.rm"
 
 
 def check_calls(node: Node, functions: Functions, key: str, also: Collection[str] = ()) -> None:
@@ -35,7 +35,7 @@ def check_calls(node: Node, functions: Functions, key: str, also: Collection[str
                 f"{key} calls {shortened(call.function)}(), which is not a known function. "
                 f"{suggestion(call.function, known)} Your own functions go in a `functions` file."
             )
-        keywords = {name: value for name, value in call.keywords if name != _IGNORED_OPTION}
+        keywords = {name: value for name, value in call.keywords if name != IGNORED_OPTION}
         weights = [None] * (call.function in AGGREGATES)
         try:
             if call.children or call.function != "n":
@@ -103,7 +103,7 @@ class _Evaluation:
         if call.function in self.functions:
             result = self._by_user(call.function, args, keywords, weights)
         else:
-            keywords.pop(_IGNORED_OPTION, None)
+            keywords.pop(IGNORED_OPTION, None)
             if len({len(value) for value in values if is_column(value)}) > 1:
                 raise Unsuitable("its parts cover different rows")
             if call.function == "[":
@@ -120,7 +120,7 @@ class _Evaluation:
         function: Callable[..., Any] = self.functions[name]
         try:
             result = function(*map(_plain, args), **{key: _plain(value) for key, value in keywords.items()})
-            result = result if isinstance(result, dict) else np.asarray(result, np.float64)[()]
+            result = _named(result) or np.asarray(result, np.float64)[()]
         except Exception as error:
             raise Unsuitable(self.functions.failure(error)) from error
         if weights is not None and not is_column(result):
@@ -139,6 +139,14 @@ def _plain(value: Value) -> Value:
     if isinstance(value, np.ndarray):
         return value.copy()
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _named(result: Any) -> dict[Any, Any] | None:
+    """Several values of a statistic: a dict, a named tuple, or a Series whose index is text."""
+    items = result._asdict() if hasattr(result, "_asdict") else result
+    if isinstance(items, dict) or (hasattr(items, "keys") and all(isinstance(key, str) for key in items.keys())):  # noqa: SIM118
+        return dict(items)
+    return None
 
 
 def _selected(column: Value, condition: Value, weights: Floats | None) -> tuple[Value, Floats | None]:

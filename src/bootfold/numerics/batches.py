@@ -26,6 +26,11 @@ class Batch(ABC):
     def counts(self) -> Floats:
         """Resamples by units: how often each is drawn."""
 
+    @property
+    def size(self) -> int:
+        """How many units each resample holds."""
+        return self.units.total
+
     def drawn(self, number: int) -> Ints:
         """The units of one resample."""
         return np.repeat(np.arange(self.units.count), self.counts[number].astype(np.intp))
@@ -52,6 +57,10 @@ class Counted(Batch):
 
     def __len__(self) -> int:
         return len(self.tallies)
+
+    @property
+    def size(self) -> int:
+        return int(self.tallies[0].sum())
 
     @cached_property
     def counts(self) -> Floats:
@@ -85,7 +94,8 @@ def counts_of(picks: Ints) -> Floats:
     return np.bincount(cells.ravel(), minlength=picks.size).reshape(picks.shape).astype(np.float64)
 
 
-def all_but(units: Units, left_out: slice) -> Counted:
-    """The jackknife's resamples, spelled out."""
-    everyone = np.arange(units.count)
-    return Counted(units, units.frequencies - (everyone == everyone[left_out, np.newaxis]))
+def whole(units: Units) -> Picked | Counted:
+    """The table itself, as a batch of one."""
+    if units.copies is None:
+        return Picked(units, np.arange(units.count)[np.newaxis])
+    return Counted(units, units.copies[np.newaxis])

@@ -34,8 +34,11 @@ class Units:
         return self.totals(np.ones(self.row_count))
 
     def totals(self, values: Floats) -> Floats:
-        """From a value a row to a sum a unit."""
-        return values if self.of_row is None else np.bincount(self.of_row, values, self.count)
+        """From a column a row to a column a unit."""
+        if self.of_row is None:
+            return values
+        order, ends = self._members
+        return np.add.reduceat(values.take(order, axis=-1), ends[:-1], axis=-1)
 
     def by_row(self, values: Floats) -> Floats:
         """From a column a unit to a column a row."""
@@ -48,13 +51,6 @@ class Units:
         order, ends = self._members
         sizes = ends[drawn + 1] - ends[drawn]
         return order[np.arange(sizes.sum()) + np.repeat(ends[drawn + 1] - np.cumsum(sizes), sizes)]
-
-    def rows_without(self, unit: int) -> Ints:
-        if self.of_row is not None:
-            return np.flatnonzero(self.of_row != unit)
-        if self.copies is None:
-            return np.delete(np.arange(self.count), unit)
-        return np.repeat(np.arange(self.count), self.copies - (np.arange(self.count) == unit))
 
     def of_resample(self, drawn: Ints) -> "Units":
         """The units of the table that `rows_of(drawn)` makes, in which each copy is a unit of its own."""

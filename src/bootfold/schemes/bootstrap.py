@@ -13,7 +13,7 @@ from bootfold.core.errors import BootfoldError, counted
 from bootfold.numerics.batches import Batch
 from bootfold.numerics.units import Units
 from bootfold.schemes.base import Population, Scheme
-from bootfold.schemes.draws import AsInR, BlockKind, Blocks, Coins, Draws, Picks
+from bootfold.schemes.draws import AsInR, BlockKind, Blocks, Coins, Picks, Resamples
 from bootfold.schemes.plans import Layout, Plan, Split
 
 AUTO_CAP = 100_000
@@ -109,8 +109,8 @@ class Bootstrap(Scheme):
         """R's stream is followed wherever R's draws are picks of rows."""
         return population.streams.rng == "r" and self.method != "wild" and self.block_kind != "stationary"
 
-    def check(self, population: Population) -> None:
-        count = self.units(population).count
+    def check(self, population: Population, units: Units) -> None:
+        count = units.count
         if not self.follows_r(population):
             return
         if self.times == "auto":
@@ -121,7 +121,7 @@ class Bootstrap(Scheme):
                 f"at most {_MOST_PICKS_AS_IN_R:,} picks. Use times <= {_MOST_PICKS_AS_IN_R // count:,}, or drop rng: r."
             )
 
-    def resamples(self, population: Population, units: Units) -> Draws:
+    def resamples(self, population: Population, units: Units) -> Resamples:
         """Draws that suit any statistic, even one that looks at the order of the rows."""
         streams = population.streams
         blocks = Blocks(units, streams, self.block, self.block_kind) if self.block else None
@@ -133,13 +133,13 @@ class Bootstrap(Scheme):
         if self.times == "auto" or self.method != "cases":
             key = "times" if self.times == "auto" else "method"
             raise BootfoldError(f"resampling.{key} is {getattr(self, key)}, which is for a statistic, not a cost.")
-        self.check(population)
+        self.check(population, units := self.units(population))
         if self.times * population.n > (most := limits.HELD_OUT_PREDICTIONS):
             raise BootfoldError(
                 f"resampling.times is {self.times:,}, but for a cost, times by rows is limited to {most:,}. "
                 f"Use at most {most // population.n:,}."
             )
-        plan = OutOfBag(self.resamples(population, self.units(population)), self.times)
+        plan = OutOfBag(self.resamples(population, units), self.times)
         if not len(plan):
             raise BootfoldError("No resample leaves a row out to be predicted. Raise resampling.times.")
         return plan
@@ -162,7 +162,7 @@ class Bootstrap(Scheme):
 class OutOfBag(Plan):
     """Each resample trains, and predicts the rows that it missed. One that missed none is passed over."""
 
-    draws: Draws
+    draws: Resamples
     resamples: int
 
     @property
@@ -214,6 +214,6 @@ class OutOfBag(Plan):
 
 
 @lru_cache(maxsize=2)
-def _page(draws: Draws, number: int) -> Batch:
+def _page(draws: Resamples, number: int) -> Batch:
     """Splits are asked for in order, so the last page is nearly always the one wanted."""
     return draws.page(number)

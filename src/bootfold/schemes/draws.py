@@ -1,4 +1,4 @@
-"""Bootstrap resamples, drawn a page at a time.
+"""The resamples of a statistic, made a page at a time.
 
 Each page has a random stream of its own, and its size depends on the table alone. So resample number r is the
 same however many are asked for, and whoever works them out.
@@ -23,9 +23,8 @@ _MOST_IN_PAGE = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Draws(ABC):
+class Resamples(ABC):
     units: Units
-    streams: Streams
 
     @property
     def width(self) -> int:
@@ -35,6 +34,25 @@ class Draws(ABC):
     @property
     def page_size(self) -> int:
         return max(1, min(_MOST_IN_PAGE, _CELLS_IN_PAGE // self.width))
+
+    @abstractmethod
+    def page(self, number: int) -> Batch: ...
+
+
+@dataclass(frozen=True, eq=False)
+class LeftOut(Resamples):
+    """The jackknife's resamples: the table without each of some units."""
+
+    which: Ints
+
+    def page(self, number: int) -> Batch:
+        left_out = self.which[number * self.page_size : (number + 1) * self.page_size, np.newaxis]
+        return Counted(self.units, self.units.frequencies - (np.arange(self.units.count) == left_out))
+
+
+@dataclass(frozen=True, eq=False)
+class Draws(Resamples):
+    streams: Streams
 
     def page(self, number: int) -> Batch:
         return self.draw(self.streams.generator("bootstrap", number), self.page_size)
@@ -112,7 +130,7 @@ class Blocks(Draws):
 
 
 @dataclass(frozen=True, eq=False)
-class AsInR(Draws):
+class AsInR(Resamples):
     """What `boot` or `tsboot` draws. R fills its matrix by column, so every resample is drawn before any is used."""
 
     matrix: Ints  # places by resamples
@@ -127,14 +145,11 @@ class AsInR(Draws):
         else:
             for members in units.by_stratum:
                 _fill(matrix, members, members, sampler)
-        return cls(units, streams, matrix, blocks)
+        return cls(units, matrix, blocks)
 
     def page(self, number: int) -> Batch:
         picks = self.matrix[:, number * self.page_size : (number + 1) * self.page_size].T.astype(np.intp, order="C")
         return self.blocks.starting_at(picks) if self.blocks else Picked(self.units, picks)
-
-    def draw(self, generator: np.random.Generator, times: int) -> Batch:
-        raise NotImplementedError("R's resamples come from one stream, by page")
 
 
 def _fill(matrix: Ints, places: Ints, choices: Ints, sampler: Sampler) -> None:

@@ -1,0 +1,84 @@
+"""Statistics that are Python functions of a DataFrame, and what any user's function may return."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bootfold.core.columns import Columns, Factor, Floats, Ints
+from bootfold.core.errors import BootfoldError, shortened
+from bootfold.engine.replicate.estimator import Estimator
+
+
+@dataclass(frozen=True, eq=False)
+class Function(Estimator):
+    function: Callable[[pd.DataFrame], Any]
+    frame: pd.DataFrame
+
+    @classmethod
+    def of(cls, function: Callable[[pd.DataFrame], Any], columns: Columns) -> Self:
+        frame = pd.DataFrame(
+            {
+                name: pd.Categorical.from_codes(column.codes, column.levels) if isinstance(column, Factor) else column
+                for name, column in columns.items()
+            }
+        )
+        values = named_values(_called(function, frame.copy()), f"statistic is the function {name_of(function)}")
+        return cls(tuple(values), np.array([*values.values()]), function, frame)
+
+    def plain(self, rows: Ints) -> Floats:
+        return aligned(_called(self.function, self._taken(rows)), self.keys)
+
+    def on(self, rows: Ints) -> Self:
+        return replace(self, frame=self._taken(rows))
+
+    def _taken(self, rows: Ints) -> pd.DataFrame:
+        """Numbered afresh, since pandas would align copies of a row with each other."""
+        frame = self.frame.take(rows)
+        frame.index = pd.RangeIndex(len(rows))
+        return frame
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    return getattr(function, "__name__", type(function).__name__).strip("<>")
+
+
+def _called(function: Callable[[pd.DataFrame], Any], frame: pd.DataFrame) -> Any:
+    try:
+        return function(frame)
+    except Exception as error:
+        raise BootfoldError(
+            f"statistic: the function {name_of(function)} raised {type(error).__name__}: {shortened(error, 300)}"
+        ) from error
+
+
+def named_values(result: Any, said: str = "statistic is a function") -> dict[str, float]:
+    """A number has the empty name, and the numbers of a sequence are named by their places."""
+    try:
+        if hasattr(result, "_asdict"):
+            result = result._asdict()
+        if isinstance(result, Mapping | pd.Series):
+            values = {str(key): np.asarray(value, float).item() for key, value in result.items()}
+        elif (numbers := np.asarray(float(result) if result is None else result, float).ravel()).size == 1:
+            values = {"": numbers.item()}
+        else:
+            values = {str(place): number for place, number in enumerate(numbers.tolist(), 1)}
+    except (TypeError, ValueError):
+        values = {}
+    if not values:
+        raise BootfoldError(
+            f"{said}, which gives {shortened(repr(result))}. It should give a number, or a dict or Series of numbers."
+        )
+    return values
+
+
+def aligned(result: Any, keys: tuple[str, ...]) -> Floats:
+    """A value that the estimate has and a resample lacks is undefined."""
+    if isinstance(result, float) and len(keys) == 1:
+        return np.array([result])
+    values = named_values(result)
+    if not isinstance(result, Mapping | pd.Series) and len(values) != len(keys):
+        raise BootfoldError(f"it gave {len(values)} values without names, where all rows give {len(keys)}")
+    return np.array([values.get(key, np.nan) for key in keys])

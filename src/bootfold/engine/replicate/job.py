@@ -1,0 +1,135 @@
+"""A job of statistics: checks them against the rows, resamples them together, and makes their records."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bootfold.config.experiment import Experiment
+from bootfold.config.job import Candidate
+from bootfold.core import limits
+from bootfold.core.columns import Floats
+from bootfold.core.errors import BootfoldError, listed, shortened
+from bootfold.core.records import CandidateRecord
+from bootfold.engine.problem import Problem, problems_of
+from bootfold.engine.replicate.bootstrapping import bootstrap
+from bootfold.engine.replicate.callables import Function
+from bootfold.engine.replicate.coefficients import Coefficients
+from bootfold.engine.replicate.estimator import Estimator
+from bootfold.engine.replicate.expressions import Expression
+from bootfold.engine.replicate.loop import Calculator
+from bootfold.engine.replicate.naming import names_of
+from bootfold.engine.replicate.notes import finding_of
+from bootfold.engine.replicate.records import Asked, bootstrap_record, jackknife_record
+from bootfold.engine.replicate.residuals import FixedPredictors
+from bootfold.engine.response import numeric
+from bootfold.engine.setting import Setting
+from bootfold.inference.interval import COST_METHODS, STATISTIC_METHODS
+from bootfold.inference.statistics import Statistic
+from bootfold.models.linear import Parametric
+from bootfold.schemes.bootstrap import AUTO_CAP, Bootstrap
+from bootfold.schemes.jackknife import Jackknife
+
+
+class Replicating:
+    """Building one works out every statistic on all rows, and refuses whatever can't be resampled."""
+
+    def __init__(self, setting: Setting) -> None:
+        scheme = setting.shared.resampling
+        assert isinstance(scheme, Bootstrap | Jackknife)
+        if setting.shared.select:
+            raise BootfoldError("select is nested, which picks among models by a cost. Statistics aren't ranked.")
+        self.setting, self.scheme, self.units = setting, scheme, scheme.units(setting.population)
+        self.method = scheme.method if isinstance(scheme, Bootstrap) else "cases"
+        if isinstance(scheme, Bootstrap):
+            scheme.check(setting.population, self.units)
+        with np.errstate(all="ignore"):
+            self.asked = [self._asked(candidate) for candidate in setting.job.candidates]
+        self._check_size()
+
+    def run(self) -> tuple[tuple[CandidateRecord, ...], str]:
+        with np.errstate(all="ignore"):
+            records = self._bootstrapped(self.scheme) if isinstance(self.scheme, Bootstrap) else self._jackknifed()
+        return tuple(records), finding_of(records)
+
+    def _bootstrapped(self, scheme: Bootstrap) -> list[CandidateRecord]:
+        pairs = [(one, asked.candidate.experiment.interval) for asked in self.asked for one in asked.calculators]
+        found = iter(bootstrap(pairs, scheme, self.setting.population, self.setting.workers))
+        return [bootstrap_record(asked, [next(found) for _ in asked.calculators], self.setting) for asked in self.asked]
+
+    def _jackknifed(self) -> list[CandidateRecord]:
+        setting, records = self.setting, []
+        for asked in self.asked:
+            found = [one.deletions(setting.workers, one.quick_deletions()) for one in asked.calculators]
+            records.append(jackknife_record(asked, found, setting))
+        return records
+
+    def _asked(self, candidate: Candidate) -> Asked:
+        experiment = candidate.experiment
+        if experiment.interval.method in COST_METHODS:
+            raise BootfoldError(
+                f"interval.method is {experiment.interval.method}, which is for a cost. "
+                f"For a statistic, the choices are {listed(STATISTIC_METHODS)}."
+            )
+        problem = self._problem(candidate) if any(statistic.is_coef for statistic in experiment.statistic) else None
+        estimators = [self._estimator(statistic, experiment, problem) for statistic in experiment.statistic]
+        names = names_of(experiment.statistic, [estimator.keys for estimator in estimators])
+        for named, value in zip(names, np.concatenate([estimator.estimate for estimator in estimators]), strict=True):
+            if not np.isfinite(value):
+                raise BootfoldError(
+                    f"statistic {shortened(named.title)} is {'undefined' if np.isnan(value) else 'infinite'} on the "
+                    f"rows of {self.setting.table.name}, so there is no estimate to resample. Look for a condition "
+                    "that no row meets, a division by zero, or the log of a number that isn't positive."
+                )
+        calculators = [Calculator.of(estimator, self.units, experiment.engine) for estimator in estimators]
+        return Asked(candidate, calculators, names, problem)
+
+    def _problem(self, candidate: Candidate) -> Problem:
+        experiment, setting = candidate.experiment, self.setting
+        if experiment.formula is None:
+            raise BootfoldError("statistic is coef, but there is no formula. Give one, such as y ~ x.")
+        if not isinstance(experiment.model, Parametric):
+            raise BootfoldError(f"statistic is coef, but model is {experiment.model.kind}. Use lm, logistic or glm.")
+        return problems_of(replace(setting, job=replace(setting.job, candidates=(candidate,))))[0]
+
+    def _estimator(self, statistic: Statistic, experiment: Experiment, problem: Problem | None) -> Estimator:
+        setting, cases = self.setting, None
+        if problem is not None and statistic.is_coef:
+            family = experiment.model.likelihood(problem.whole.classes)
+            assert family is not None
+            cases = Coefficients.of(problem.whole, family, setting.workers)
+        if self.method != "cases":
+            if cases is None or not cases.linear:
+                raise BootfoldError(
+                    f"resampling.method is {self.method}, which is only for statistic: coef with model: lm. "
+                    "Use method: cases."
+                )
+            return FixedPredictors.of(cases, self.units, self.method == "wild")
+        if cases is not None:
+            return cases
+        if not callable(statistic.expr):
+            assert statistic.tree is not None
+            return Expression.of(statistic.tree, setting.table.columns, self._weights(experiment), setting.functions)
+        if experiment.weights:
+            raise BootfoldError(
+                f"weights is {experiment.weights}, but a Python function can't be given weights. "
+                "Drop the key, and use that column inside the function."
+            )
+        return Function.of(statistic.expr, setting.table.columns)
+
+    def _weights(self, experiment: Experiment) -> Floats | None:
+        if (name := experiment.weights) is None:
+            return None
+        weights = numeric(self.setting.table.columns[name], f"weights is {name}, which")
+        if (weights < 0).any():
+            rows = listed(self.setting.table.row_numbers[weights < 0][:100].tolist())
+            raise BootfoldError(f"weights is {name}, which is negative in row {rows}. Weights start at 0.")
+        return weights
+
+    def _check_size(self) -> None:
+        values = sum(len(asked.names) for asked in self.asked)
+        times = self.scheme.times if isinstance(self.scheme, Bootstrap) else self.units.count
+        if values * (count := AUTO_CAP if times == "auto" else times) > limits.DESIGN_CELLS // 2:
+            raise BootfoldError(
+                f"{values:,} statistics on {count:,} resamples are more than the limit of "
+                f"{limits.DESIGN_CELLS // 2:,} replicates in all. Use fewer of either."
+            )

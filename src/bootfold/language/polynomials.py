@@ -1,0 +1,76 @@
+"""Writes a column that changes with the resample as fixed columns times numbers that change.
+
+`(x - mean(x))^2` becomes d^2 - 2 d s + s^2, where d is x less its mean on all rows, and s is the shift of the mean.
+Its sum then needs only the sums of fixed columns, and centring on the full mean keeps those accurate.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeAlias
+
+import numpy as np
+
+from bootfold.language.elementwise import Value, numbers
+from bootfold.language.terms import Applied, Fixed, Term
+
+# From a product of changing numbers to the fixed column, or constant, that it multiplies.
+Polynomial: TypeAlias = dict[tuple[Term, ...], Value]
+
+_HIGHEST_POWER = 8
+_MOST_PRODUCTS = 64
+
+
+class NotPolynomial(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Expander:
+    shift: Callable[[Term], Term]
+    reciprocal: Callable[[Term], Term]
+
+    def of(self, term: Term) -> Polynomial:
+        match term:
+            case Fixed(content=content):
+                return {(): numbers(content)}
+            case _ if not term.by_row:
+                return {(): term.base, (self.shift(term),): 1.0}
+            case Applied(function="I", args=(inner,)):
+                return self.of(inner)
+            case Applied(function="+", args=args):
+                return _collected(item for arg in args for item in self.of(arg).items())
+            case Applied(function="-", args=(inner,)):
+                return _product(self.of(inner), {(): -1.0})
+            case Applied(function="*", args=args):
+                return _product(*map(self._factor, args))
+            case Applied(function="/", args=(top, bottom)) if isinstance(bottom, Fixed) or not bottom.by_row:
+                return _product(self._factor(top), self._factor(self.reciprocal(bottom)))
+            case Applied(function="^", args=(inner, Fixed(content=power))) if _is_small_whole(power):
+                return reduce(_product, [self.of(inner)] * int(power))
+        raise NotPolynomial
+
+    def _factor(self, term: Term) -> Polynomial:
+        """A number that only multiplies can't cancel anything, so it needs no centring."""
+        return self.of(term) if term.by_row or isinstance(term, Fixed) else {(term,): 1.0}
+
+
+def _is_small_whole(power: Value) -> bool:
+    return not np.ndim(power) and power in range(1, _HIGHEST_POWER + 1)
+
+
+def _product(first: Polynomial, second: Polynomial) -> Polynomial:
+    return _collected(
+        (tuple(sorted((*own, *other), key=lambda term: term.key)), column * factor)
+        for own, column in first.items()
+        for other, factor in second.items()
+    )
+
+
+def _collected(items: Iterable[tuple[tuple[Term, ...], Value]]) -> Polynomial:
+    collected: Polynomial = {}
+    for product, column in items:
+        collected[product] = collected[product] + column if product in collected else column
+        if len(collected) > _MOST_PRODUCTS:
+            raise NotPolynomial
+    return collected

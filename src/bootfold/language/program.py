@@ -1,0 +1,233 @@
+"""Compiles a statistic into sums and quantiles of fixed columns, which a batch of resamples gives quickly."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bootfold.core.columns import Columns, Factor, Floats, Mask
+from bootfold.language.aggregates import AGGREGATES, RECIPES
+from bootfold.language.elementwise import ELEMENTWISE, Unsuitable, Value, numbers
+from bootfold.language.evaluate import CONSTANTS, IGNORED_OPTION
+from bootfold.language.polynomials import Expander, NotPolynomial
+from bootfold.language.syntax import Call, Logical, Name, Node, Number, Text, parse
+from bootfold.language.terms import (
+    CANCELLATION,
+    Applied,
+    Expansion,
+    Fixed,
+    Quantile,
+    RowByRow,
+    Shift,
+    Term,
+    Total,
+    reachable,
+)
+from bootfold.numerics.quantiles import Ordering
+from bootfold.numerics.units import Units
+
+_LEARN_LEVELS = frozenset({"factor", "as.factor", "relevel"})
+_FAR_FROM_ZERO = 1000  # times their range
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    result: Term
+    summands: Floats  # summands by units
+    units: Units
+
+    @cached_property
+    def quantiles(self) -> list[Quantile]:
+        return [term for term in reachable(self.result) if isinstance(term, Quantile)]
+
+    @cached_property
+    def row_by_row(self) -> list[RowByRow]:
+        return [term for term in reachable(self.result) if isinstance(term, RowByRow)]
+
+    @cached_property
+    def dominant(self) -> Mask:
+        """The units that make up nearly all of some sum, so that taking them from it leaves only rounding."""
+        dominant = np.zeros(self.units.count, bool)
+        for summand in self.summands:
+            sizes = np.abs(summand)
+            largest = sizes.argmax()
+            total = sizes.sum() if self.units.copies is None else sizes @ self.units.copies
+            dominant[largest] |= sizes[largest] > (1 - CANCELLATION) * total
+        return dominant
+
+
+def compiled(
+    node: Node, columns: Columns, weights: Floats | None, units: Units, pinned: Mapping[str, float] | None = None
+) -> Program | None:
+    """The program of an expression that calls only built-in functions, or None if it has none.
+
+    `pinned` holds terms at given values, by key.
+    """
+    compiler = _Compiler(columns, weights, units, pinned or {})
+    try:
+        with np.errstate(all="ignore"):
+            result = compiler.built(node, {}).term
+            result.base  # noqa: B018  (once, before threads need it)
+    except (Unsuitable, RecursionError):
+        return None
+    summands = compiler.summands
+    stacked = summands[0][np.newaxis] if len(summands) == 1 else np.reshape(summands, (len(summands), units.count))
+    return Program(result, stacked, units)
+
+
+class _Part(NamedTuple):
+    """A term, and for a column the test that picks its rows. Subsets stay full length until they are aggregated."""
+
+    term: Term
+    kept: Term | None = None
+
+
+class _Compiler:
+    def __init__(self, columns: Columns, weights: Floats | None, units: Units, pinned: Mapping[str, float]) -> None:
+        self.columns, self.units = columns, units
+        self.terms: dict[str, Term] = {key: Fixed(key, np.float64(value)) for key, value in pinned.items()}
+        self.aggregates: dict[tuple[str, tuple[_Part, ...]], Term] = {}
+        self.orderings: dict[str, Ordering] = {}
+        self.summands: list[Floats] = []
+        self.one = self.constant(np.float64(1))
+        self.weights = None if weights is None else Fixed("weights", weights)
+        self.expander = Expander(
+            lambda term: self.once(lambda key: Shift(key, term), "shift", term),
+            lambda term: self.applied("/", self.one, term),
+        )
+
+    def once(self, make: Callable[[str], Term], *recipe: object) -> Term:
+        """Equal computations share one term."""
+        text = repr([part.key if isinstance(part, Term) else part for part in recipe])
+        if (key := hashlib.blake2b(text.encode(), digest_size=12).hexdigest()) not in self.terms:
+            self.terms[key] = make(key)
+        return self.terms[key]
+
+    def constant(self, value: Value) -> Term:
+        return self.once(lambda key: Fixed(key, value), "constant", value)
+
+    def built(self, node: Node, bound: Mapping[str, _Part]) -> _Part:
+        match node:
+            case Number(value) | Logical(value):
+                return _Part(self.constant(np.array(value)[()]))
+            case Text(text):
+                return _Part(self.constant(text))
+            case Name(name) if name in bound:
+                return bound[name]
+            case Name(name):
+                content = self.columns[name] if name in self.columns else CONSTANTS[name]
+                return _Part(self.once(lambda key: Fixed(key, content), "name", name))
+            case Call("n", (), ()):
+                return _Part(self.sum(self.one, None))
+        args = [self.built(arg, bound) for arg in node.args]
+        if keywords := {name: self.built(value, bound) for name, value in node.keywords if name != IGNORED_OPTION}:
+            args += [keywords[name] for name in _parameters(node.function)[len(args) :] if name in keywords]
+        subsets = {arg.kept for arg in args if arg.term.by_row}
+        if len(subsets) > 1 or node.function in _LEARN_LEVELS:
+            raise Unsuitable
+        kept = next(iter(subsets), None)
+        if node.function == "[":
+            return _Part(args[0].term, args[1].term if kept is None else self.applied("&", kept, args[1].term))
+        if node.function in ELEMENTWISE:
+            return _Part(self.applied(node.function, *(arg.term for arg in args)), kept)
+        if (call := (node.function, tuple(args))) not in self.aggregates:
+            self.aggregates[call] = self.aggregated(node.function, args)
+        return _Part(self.aggregates[call])
+
+    def applied(self, function: str, *args: Term) -> Term:
+        if all(isinstance(arg, Fixed) for arg in args):
+            return self.once(
+                lambda key: Fixed(key, ELEMENTWISE[function](*(arg.base for arg in args))), function, *args
+            )
+        has_text = any(isinstance(arg, Fixed) and isinstance(arg.content, str | Factor | tuple) for arg in args)
+        if (
+            has_text
+            or function in ("c", ":")
+            or (function == "round" and not all(isinstance(a, Fixed) for a in args[1:]))
+        ):
+            raise Unsuitable
+        return self.once(lambda key: Applied(key, function, args), function, *args)
+
+    def aggregated(self, function: str, args: list[_Part]) -> Term:
+        column, kept = args[0]
+        if not column.by_row:
+            raise Unsuitable
+        match function:
+            case "n":
+                return self.sum(self.one, kept)
+            case "sum":
+                return self.sum(column, kept)
+            case "freedom":
+                n = self.sum(self.one, kept)
+                spent = self.one if self.weights is None else self.applied("/", self.sum(self.weights, kept), n)
+                return self.applied("+", n, self.applied("-", spent))
+            case "quantile" if isinstance(args[1].term, Fixed) and self.weights is None:
+                return self.quantile(column, kept, float(args[1].term.base))
+            case _ if function in RECIPES:
+                bound = dict(zip(_parameters(function), args, strict=True))
+                return self.built(parse(RECIPES[function], function), bound).term
+        raise Unsuitable
+
+    def quantile(self, column: Term, kept: Term | None, probability: float) -> Term:
+        def make(key: str) -> Term:
+            if not isinstance(column, Fixed) or not isinstance(kept, Fixed | None):
+                return RowByRow(key, column, kept or self.one, self.units, probability)
+            rows = np.ones(self.units.row_count, bool) if kept is None else np.asarray(kept.base == 1)
+            if not rows.any():
+                raise Unsuitable
+            name = column.key + (kept.key if kept else "")
+            ordering = self.orderings.setdefault(name, Ordering(name, numbers(column.base), rows, self.units))
+            return Quantile(key, ordering, probability)
+
+        return self.once(make, "quantile", column, kept, probability)
+
+    def sum(self, column: Term, kept: Term | None) -> Term:
+        def make(key: str) -> Term:
+            try:
+                if not isinstance(kept, Fixed | None):
+                    raise NotPolynomial
+                if isinstance(column, Fixed):
+                    return self.total(key, numbers(column.base), kept)
+                parts = [
+                    reduce(lambda *pair: self.applied("*", *pair), product, self.total(f"{key}{at}", fixed, kept))
+                    for at, (product, fixed) in enumerate(self.expander.of(column).items())
+                ]
+                return Expansion(key, "+", tuple(parts))
+            except NotPolynomial:
+                weighted = column if self.weights is None else self.applied("*", column, self.weights)
+                return RowByRow(key, weighted, kept or self.one, self.units)
+
+        return self.once(make, "sum", column, kept)
+
+    def total(self, key: str, values: Value, kept: Term | None) -> Term:
+        """The sum of a fixed column. One that lies far from zero is summed as its distances from its least value."""
+        if np.ndim(values) == 0 and values != 1:
+            return self.applied("*", self.constant(np.float64(values)), self.sum(self.one, kept))
+        rows: Any = True if kept is None else kept.base == 1
+        if np.ndim(values):
+            summed = values if kept is None else values[rows]
+            least, most = (summed.min(), summed.max()) if len(summed) else (0.0, 0.0)
+            if not np.isfinite(most - least):
+                raise Unsuitable
+            if _FAR_FROM_ZERO * (most - least) < abs(least):
+                return self.applied("+", self.total(key, least, kept), self.total(f"{key}-", values - least, kept))
+        elif kept is None and self.weights is None and self.units.of_row is None:
+            return Total(key, None, self.units.total)
+        if self.weights is not None:
+            values = values * self.weights.base
+        if kept is not None or not np.ndim(values):
+            values = np.where(rows, values, np.zeros(self.units.row_count))
+        self.summands.append(summand := np.ascontiguousarray(self.units.totals(values)))
+        total = summand.sum() if self.units.copies is None else summand @ self.units.copies
+        return Total(key, len(self.summands) - 1, total)
+
+
+@cache
+def _parameters(function: str) -> list[str]:
+    """The names of a function's arguments, without an aggregate's weights."""
+    names = list(inspect.signature(ELEMENTWISE.get(function) or AGGREGATES[function]).parameters)
+    return names[function in AGGREGATES :]

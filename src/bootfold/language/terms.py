@@ -1,0 +1,251 @@
+"""The parts of a compiled statistic, each of which is evaluated on many resamples at once.
+
+A number's array has a row for each resample and one column, or a column for each unit left out of that resample.
+A column of the table that changes with the resample, such as `x - mean(x)`, has a column for each of its rows.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+
+import numpy as np
+
+from bootfold.core.columns import Floats
+from bootfold.language.elementwise import ELEMENTWISE, Value
+from bootfold.language.evaluate import is_column
+from bootfold.numerics.batches import Batch
+from bootfold.numerics.changes import CHANGES, Moved
+from bootfold.numerics.quantiles import Ordering, of_counted, of_sorted
+from bootfold.numerics.units import Units
+
+CANCELLATION = 1e-4  # a sum this much smaller than its parts has lost too many digits to be vouched for
+
+
+@dataclass
+class Run:
+    """One evaluation: of a batch, or with no batch of the table itself; whole, or without each of some units."""
+
+    summands: Floats
+    batch: Batch | None
+    left_out: slice | None = None
+    doubted: Value = np.False_
+    _values: dict["Term", Value] = field(default_factory=dict)
+    _changes: dict["Term", Value] = field(default_factory=dict)
+
+    @cached_property
+    def sums(self) -> Floats:
+        assert self.batch is not None
+        return self.batch.sums(self.summands)[..., np.newaxis]
+
+    def value(self, term: "Term") -> Value:
+        if term not in self._values:
+            self._values[term] = term.value(self)
+        return self._values[term]
+
+    def change(self, term: "Term") -> Value:
+        if term not in self._changes:
+            self._changes[term] = term.change(self)
+        return self._changes[term]
+
+    def doubt(self, where: Value) -> None:
+        if where.any():
+            self.doubted = self.doubted | where
+
+
+@dataclass(frozen=True, eq=False)
+class Term(ABC):
+    key: str  # a digest of how it is computed
+
+    @property
+    def parts(self) -> tuple["Term", ...]:
+        return ()
+
+    @property
+    def by_row(self) -> bool:
+        return False
+
+    @property
+    @abstractmethod
+    def base(self) -> Value:
+        """Its value on all rows."""
+
+    @abstractmethod
+    def value(self, run: Run) -> Value: ...
+
+    def change(self, run: Run) -> Value:
+        return run.value(self) - self.base
+
+
+def reachable(root: Term) -> Iterator[Term]:
+    seen, waiting = {root}, [root]
+    while waiting:
+        yield (term := waiting.pop())
+        waiting += (fresh := [part for part in dict.fromkeys(term.parts) if part not in seen])
+        seen.update(fresh)
+
+
+@dataclass(frozen=True, eq=False)
+class Fixed(Term):
+    """A constant, or a column that is the same in every resample."""
+
+    content: Value
+
+    @property
+    def by_row(self) -> bool:
+        return is_column(self.content)
+
+    @property
+    def base(self) -> Value:
+        return self.content
+
+    def value(self, run: Run) -> Value:
+        return self.content
+
+    def change(self, run: Run) -> Value:
+        return 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Applied(Term):
+    function: str
+    args: tuple[Term, ...]
+
+    @property
+    def parts(self) -> tuple[Term, ...]:
+        return self.args
+
+    @cached_property
+    def by_row(self) -> bool:
+        return any(arg.by_row for arg in self.args)
+
+    @cached_property
+    def base(self) -> Value:
+        return ELEMENTWISE[self.function](*(arg.base for arg in self.args)) * 1.0
+
+    def value(self, run: Run) -> Value:
+        return ELEMENTWISE[self.function](*map(run.value, self.args))
+
+    def change(self, run: Run) -> Value:
+        if self.function not in CHANGES:
+            return super().change(run)
+        change = CHANGES[self.function](*(Moved(arg.base, run.change(arg)) for arg in self.args))
+        return change if (finite := np.isfinite(change)).all() else np.where(finite, change, super().change(run))
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion(Applied):
+    """A sum of parts that may cancel."""
+
+    def value(self, run: Run) -> Value:
+        return self._checked(run, super().value(run))
+
+    def change(self, run: Run) -> Value:
+        run.value(self)
+        return super().change(run)
+
+    def _checked(self, run: Run, total: Value) -> Value:
+        size = reduce(np.add, (np.abs(run.value(arg)) for arg in self.args))
+        run.doubt(~(np.abs(total) >= CANCELLATION * size))
+        return total
+
+
+@dataclass(frozen=True, eq=False)
+class Shift(Term):
+    """How far a number is from its value on all rows."""
+
+    of: Term
+
+    @property
+    def parts(self) -> tuple[Term, ...]:
+        return (self.of,)
+
+    @property
+    def base(self) -> Value:
+        return np.float64(0)
+
+    def value(self, run: Run) -> Value:
+        return run.change(self.of)
+
+
+@dataclass(frozen=True, eq=False)
+class Total(Term):
+    """The sum of one summand over the resample, or with no summand the number of its units."""
+
+    summand: int | None
+    total: float
+
+    @property
+    def base(self) -> Value:
+        return np.float64(self.total)
+
+    def value(self, run: Run) -> Value:
+        return self._less_left_out(run, self._drawn(run))
+
+    def change(self, run: Run) -> Value:
+        return self._less_left_out(run, self._drawn(run) - self.total)
+
+    def _drawn(self, run: Run) -> Value:
+        if run.batch is None:
+            return self.base
+        return np.float64(run.batch.size) if self.summand is None else run.sums[self.summand]
+
+    def _less_left_out(self, run: Run, amount: Value) -> Value:
+        if run.left_out is None:
+            return amount
+        return amount - (1 if self.summand is None else run.summands[self.summand, run.left_out])
+
+
+@dataclass(frozen=True, eq=False)
+class Quantile(Term):
+    ordering: Ordering
+    probability: float
+
+    @cached_property
+    def base(self) -> Value:
+        return of_sorted(self.ordering.rising, self.probability)[()]
+
+    def value(self, run: Run) -> Value:
+        if run.batch is None:
+            assert run.left_out is not None
+            return self.ordering.without(run.left_out, self.probability)
+        return run.batch.quantiles(self.ordering, self.probability)[:, np.newaxis]
+
+
+@dataclass(frozen=True, eq=False)
+class RowByRow(Term):
+    """The sum, or with a probability the quantile, of a column that must be worked out afresh in each resample."""
+
+    column: Term
+    kept: Term
+    units: Units
+    probability: float | None = None
+
+    @property
+    def parts(self) -> tuple[Term, ...]:
+        return self.column, self.kept
+
+    @cached_property
+    def base(self) -> Value:
+        counts = self.units.by_row(self.units.frequencies.astype(float))[np.newaxis]
+        return self._over(counts, self.column.base, self.kept.base)[0]
+
+    def value(self, run: Run) -> Value:
+        assert run.batch is not None
+        values = self._over(run.batch.row_counts, run.value(self.column), run.value(self.kept))[:, np.newaxis]
+        run.doubt(~np.isfinite(values))
+        return values
+
+    def _over(self, counts: Floats, column: Value, kept: Value) -> Floats:
+        if np.ndim(kept):
+            counts = counts * kept
+        column = np.asarray(column, float)
+        sums = np.einsum("ij,ij->i", counts, np.broadcast_to(column, counts.shape))
+        if not np.isfinite(sums).all():  # perhaps only on rows that don't count
+            sums = (counts * np.where(counts == 0, 0, column)).sum(axis=1)
+        if self.probability is None:
+            return sums
+        column = np.atleast_2d(column)
+        order = np.argsort(column, axis=1)
+        counts = np.take_along_axis(np.where(np.isnan(sums)[:, np.newaxis], 0, counts), order, axis=1)
+        return of_counted(np.take_along_axis(column, order, axis=1), counts, self.probability)
