@@ -2,6 +2,7 @@ import contextlib
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bootfold
@@ -109,3 +110,8 @@ def test_any_formula_runs_or_gets_a_message(seed=0, count=1200):
             error.add_note(text)
             raise
     assert ran > count / 10
+
+
+def test_dates_compare_in_time_order():
+    days = pd.DataFrame({"day": pd.date_range("2023-12-25", periods=20), "x": np.arange(20.0) % 7})
+    assert bootfold.run(dataset={"frame": days, "where": 'day >= "2024-01-01"'}, formula="x ~ 1").table.n[0] == 13

@@ -1,11 +1,11 @@
 """From a job to its record."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 
 from bootfold.config.job import Job
-from bootfold.core.records import CandidateRecord, JobRecord
+from bootfold.core.records import JobRecord
 from bootfold.engine.assess import Assessing
+from bootfold.engine.replicate.job import Replicating
 from bootfold.engine.setting import Setting, setting_of
 from bootfold.engine.simulate import Simulating
 from bootfold.schemes.simulation import Simulation
@@ -20,15 +20,13 @@ def check_job(job: Job) -> Mapping[str, str]:
 
 def run_job(job: Job) -> JobRecord:
     setting = setting_of(job)
-    candidates, finding = _checked(setting)()
+    candidates, finding = _checked(setting).run()
     table = setting.table
     dataset = {"name": table.name, "source": table.source, "rows": table.n, "inferred": dict(table.inferred)}
     return JobRecord(job.name, candidates, finding, job.config, dataset, setting.digests, table.notes)
 
 
-def _checked(setting: Setting) -> Callable[[], tuple[tuple[CandidateRecord, ...], str]]:
+def _checked(setting: Setting) -> Assessing | Replicating | Simulating:
     if setting.shared.statistic:
-        from bootfold.engine.replicate import replicate
-
-        return partial(replicate, setting)
-    return (Simulating if isinstance(setting.shared.resampling, Simulation) else Assessing)(setting).run
+        return Replicating(setting)
+    return Simulating(setting) if isinstance(setting.shared.resampling, Simulation) else Assessing(setting)

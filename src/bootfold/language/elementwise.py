@@ -1,6 +1,7 @@
 """Operators and functions that work value by value. A missing value is NaN, and spreads as R's NA does."""
 
 import operator
+import re
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any, TypeAlias
@@ -12,6 +13,8 @@ from bootfold.core.errors import BootfoldError, suggestion
 
 # A number or an array of them, a Factor, a text, or the tuple that `c()` makes.
 Value: TypeAlias = Any
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?$")
 
 
 class Unsuitable(Exception):
@@ -58,7 +61,23 @@ def _special(name: str) -> Callable[..., Value]:
 
 
 def _ordered(compare: Callable[..., Value]) -> Callable[..., Value]:
-    return lambda x, y: _unless_missing(compare(numbers(x), numbers(y)), _missing(x) | _missing(y))
+    def compared(x: Value, y: Value) -> Value:
+        sides = (_moments(x), _moments(y)) if _is_date(x) and _is_date(y) else (numbers(x), numbers(y))
+        return _unless_missing(compare(*sides), _missing(x) | _missing(y))
+
+    return compared
+
+
+def _is_date(value: Value) -> bool:
+    texts = value.levels if isinstance(value, Factor) else [value]
+    return all(isinstance(text, str) and _ISO_DATE.match(text) for text in texts)
+
+
+def _moments(dates: Factor | str) -> Value:
+    try:
+        return np.array(dates.levels, "datetime64")[dates.codes] if isinstance(dates, Factor) else np.datetime64(dates)
+    except ValueError:
+        raise Unsuitable('a date is written as "2024-12-31" or "2024-12-31 23:59"') from None
 
 
 def _level(factor: Factor, value: Value) -> int:
