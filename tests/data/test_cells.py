@@ -86,6 +86,8 @@ def test_a_doubtful_column_gets_a_message_and_its_fix_works(
     [
         ["1.5", "2,5", "3.5"],
         ["$5", "€5"],
+        ["5k", "1.2M", "7k", "3M", "800k"],
+        ["4.5", "3-Mar", "2.2"],
         ["0.1", "0.2", "30%"],
         ["1", "2", "<0.5", "4"],
         [f"{size} {unit}" for size in range(1, 9) for unit in ("kg", "g")],

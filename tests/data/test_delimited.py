@@ -156,6 +156,9 @@ def test_a_clean_file_needs_no_inference(people, saved, load):
         ("x,y\n1,2\n", {"x": [1], "y": [2]}),
         ("Cars, 1974\n\nx,y\n1,2\n3,4\n5,6\n", {"x": [1, 3, 5], "y": [2, 4, 6]}),
         ("Author,Ann\nRows,3\nx,y\n1,2\n3,4\n5,6\n", {"x": [1, 3, 5], "y": [2, 4, 6]}),
+        ("Probe,A7\nGain,3\nLag,2\n\nx,y\n1,2\n3,4\n5,6\n7,9\n", {"x": [1, 3, 5, 7], "y": [2, 4, 6, 9]}),
+        ("Author,Ann\nSite,Bern\n\ng,h\na,b\nc,d\n", {"g": ["a", "c"], "h": ["b", "d"]}),
+        ("g,h\na,b\n\nc,d\ne,f\n", {"g": ["a", "c", "e"], "h": ["b", "d", "f"]}),
         ("source,n\nweb,2\nshop,4\n", {"source": ["web", "shop"], "n": [2, 4]}),
         ("place,2019,2020\na,1,2\nb,3,4\n", {"place": ["a", "b"], "2019": [1, 3], "2020": [2, 4]}),
         ("0,1\n0.5,2\n3,4\n", {"0": [0.5, 3], "1": [2, 4]}),
@@ -227,6 +230,9 @@ def test_a_row_named_total_can_be_kept(saved, load):
         ("x,y\n1,2,5\n3,4,5\n2,6,5\n", ["line 2", "3 cells"]),
         ('x,y,note\n1,2,a\n3,4,"b\n5,6,c\n7,8,d\n', ["line 3", "quote", "column 3"]),
         ('x,note,y\n1,a,2\n3,",4\n5,",6\n7,b,8\n', ["line 3", "quote", "column 2"]),
+        ("x,y\n1,2\n3,4\n5,6\n9,12\n", ["line 5", "sum of the rows above"]),
+        ("x,y\n1,2\n\nx,y,z\n3,4,5\n6,7,8\n9,1,2\n", ["line"]),
+        ("x,y\n1,1\noops,1\n2,1\n3,1\n", ["line 3", "'oops'"]),
         ("x,y,x\n1,2,3\n", ["header", "columns 1 and 3", "Rename"]),
         ("1.5,2\n3,4\n5,6\n", ["line 1", "dataset.header: 0"]),
         ("", ["empty"]),
@@ -264,6 +270,11 @@ def test_a_marker_far_below_the_head(saved, load):
     table = load(saved(long_file("#REF!,1,g1")))
     assert (table.n, table.rows_dropped, table.columns["x"][-1]) == (39_999, 1, 39_999.5)
     assert table.inferred["column x"] == "#REF! as missing"
+
+
+def test_a_leading_zero_far_below_the_head(saved, refusal):
+    codes = "".join(f"{code:05},a\n" for code in range(10_500, 9_990, -1))
+    assert "(line 503): column zip has '09999'" in refusal(saved("zip,g\n" + codes))
 
 
 def test_an_accent_far_below_the_head(saved, load):

@@ -11,7 +11,7 @@ from bootfold.data.words import Words
 FEW_LEVELS = 20
 _MANY_LEVELS = 50
 _BAND = re.compile(r"\d+ ?(\+|- ?\d+|or more)")
-_STARTS_LIKE_A_NUMBER = re.compile(r"[<>~= ]*-?\d")
+_STARTS_LIKE_A_NUMBER = re.compile(r"([<>~=] ?|\D{1,3} )?-?\d")
 
 
 def numbers_or_levels(words: Words) -> Variable:
@@ -73,14 +73,15 @@ def _objection_to_levels(words: Words, others: Collection[str]) -> str:
     units = {found.unit for found in numerals.values() if found.unit}
     amounts = {(found.point, found.comma) for found in numerals.values()}
     are_most = 2 * len(numerals) > len(words.texts)
+    like_numbers = sum(bool(_STARTS_LIKE_A_NUMBER.match(text)) for text in words.texts)
     if are_most and units == {"%"}:
         problem = f"a percentage. Set {typed('percent')} to read 12% as 0.12, or {typed('number')} to read it as 12."
     elif are_most and len(units) == 1 and len(amounts) >= 3:
         problem = f"a number with a unit. Set {typed('number')} to drop the unit."
     elif are_most and len(amounts) >= FEW_LEVELS / 3:
         problem = "a number with a unit, and the units differ. Convert them to plain numbers in one unit."
-    elif sum(bool(_STARTS_LIKE_A_NUMBER.match(text)) for text in words.texts) > max(_MANY_LEVELS, len(words.texts) / 2):
-        problem = f"one of {len(words.texts):,} different values that start like numbers. Write plain numbers."
+    elif like_numbers > max(min(_MANY_LEVELS, len(words.codes) / 2), len(words.texts) / 2, 4):
+        problem = f"one of {len(words.texts):,} different values that look like measurements. Write plain numbers."
     else:
         return ""
     examples = numerals.keys() & others or others

@@ -11,7 +11,7 @@ from bootfold.data.numerals import numeral
 from bootfold.data.reader import Arrow, Cells, Labelled
 from bootfold.data.texts import from_dictionary, from_labels, from_strings
 from bootfold.data.times import from_times
-from bootfold.data.variable import Origin, Variable
+from bootfold.data.variable import Origin, Variable, is_numbers
 
 _LARGEST_EXACT = 2**53
 
@@ -26,9 +26,9 @@ def interpreted(cells: Cells, origin: Origin) -> Variable:
     else:
         variable = _from_arrow(cells, origin)
     column = variable.column
-    if isinstance(column, Factor) or variable.logical or column.dtype == np.bool_:
+    if variable.logical or not is_numbers(column):
         return variable
-    values = _without_missing_codes(np.asarray(column, np.float64), origin)
+    values = _without_missing_codes(column, origin)
     if origin.declared == "text":
         return Variable(as_factor(values))
     if origin.declared == "percent":

@@ -1,6 +1,7 @@
 """Faults that show only once a column is read and its part in the job is known."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -12,31 +13,39 @@ _IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|row|obs|
 _ROWS_TO_TELL_A_COUNTER = 20
 _LEVELS_TO_TELL_A_NAME = 6
 _TERMS_TO_TELL_A_SUM = 5
+_ROUNDING = 1e-3
 
 
 def check_finite(source: Source, name: str, values: Floats, rows: Ints | None) -> None:
-    infinite = np.flatnonzero(np.isinf(values))
-    if len(infinite := infinite if rows is None else np.intersect1d(infinite, rows)):
+    is_infinite = np.isinf(values)
+    infinite = np.flatnonzero(is_infinite) if rows is None else rows[is_infinite[rows]]
+    if len(infinite):
         value = "Inf" if values[infinite[0]] > 0 else "-Inf"
         problem = f"an infinite value. Correct it, or set dataset.missing: [{value}] to drop such rows."
         raise BootfoldError(source.origin_of(name).message(int(infinite[0]), value, problem))
 
 
-def check_has_no_sum(source: Source, name: str, values: Floats) -> None:
-    """Refuse a last value that is the sum of the others and hardly by chance: a row of totals with no label."""
-    terms, last = values[:-1], abs(values[-1])
-    if len(terms) < _TERMS_TO_TELL_A_SUM or not last > 0 or (np.abs(terms[:10]) * 1.5 >= last).any():
-        return
-    sizes = np.abs(terms[np.isfinite(terms) & (terms != 0)])
+def check_has_no_sums(source: Source, columns: Mapping[str, Floats]) -> None:
+    """Refuse a last row that sums those above, and hardly by chance: a row of totals with no label."""
+    terms = {name: count for name, values in columns.items() if (count := _terms_summed_by_last(values))}
+    if sum(terms.values()) >= _TERMS_TO_TELL_A_SUM:
+        name = next(iter(terms))
+        problem = (
+            "the sum of the rows above, so the row looks like totals, not data. Delete it, or set "
+            "dataset.footer: 1 to leave it out, or dataset.totals: keep."
+        )
+        values = columns[name]
+        raise BootfoldError(source.origin_of(name).message(len(values) - 1, number_text(values[-1]), problem))
+
+
+def _terms_summed_by_last(values: Floats) -> int:
+    terms, largest_term = values[:-1], abs(values[-1]) / 1.5
+    if not largest_term > 0 or (np.abs(terms[:100]) >= largest_term).any():
+        return 0
+    terms = terms[~np.isnan(terms) & (terms != 0)]
     with np.errstate(all="ignore"):
-        if len(sizes) < _TERMS_TO_TELL_A_SUM or sizes.max() * 1.5 >= last:
-            return
-        if abs(np.nansum(terms) / values[-1] - 1) <= 1e-3:
-            problem = (
-                "the sum of the rows above, so the row looks like totals, not data. Delete it, or set "
-                "dataset.footer: 1 to leave it out, or dataset.totals: keep."
-            )
-            raise BootfoldError(source.origin_of(name).message(len(terms), number_text(values[-1]), problem))
+        is_sum = (np.abs(terms) < largest_term).all() and abs(terms.sum() / values[-1] - 1) <= _ROUNDING
+    return len(terms) if is_sum and len(terms) > 2 else 0
 
 
 def check_is_no_identifier(source: Source, name: str, column: Column) -> None:

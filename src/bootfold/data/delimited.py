@@ -1,10 +1,14 @@
 """CSV and its relatives. Python's `csv` defines the rows; Arrow is the shortcut for a file with one row a line."""
 
+import re
+from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from bootfold.core.columns import Ints
@@ -15,11 +19,11 @@ from bootfold.data.grid import Grid
 from bootfold.data.layout import HEAD_ROWS, Layout, Row
 from bootfold.data.levels import tidied
 from bootfold.data.missing import markers_noted, means_missing
-from bootfold.data.numerals import could_be_codes, is_number, plain_mark
+from bootfold.data.numerals import EXACT_DIGITS, could_be_codes, is_number, plain_mark
 from bootfold.data.reader import Arrow
 from bootfold.data.text import Content, Text, arrow_file, not_decodable
 
-_BATCH_ROWS = 20_000
+_BATCH_ROWS = 2_000
 _SEPARATOR_NAMES = {"\t": "tab", " ": "space", separators.NONE: "none"}
 
 
@@ -42,7 +46,7 @@ class Delimited(Grid):
             self.inferred["separator"] = _SEPARATOR_NAMES.get(self.separator, self.separator)
         # Arrow takes a quote after a space as part of the cell.
         self._is_regular = self.separator != " " and not any(f'{self.separator} "' in line for line in lines)
-        self._starts: list[int] = []
+        self._starts = array("q")
         self._misshapen: dict[int, str] = {}
 
     def _lines(self) -> Iterator[str]:
@@ -65,14 +69,17 @@ class Delimited(Grid):
             self._is_regular = False
         return self._row_by_row(positions)
 
-    def _rows(self, rows: Ints) -> list[Row]:
+    def _rows(self, rows: Ints) -> Iterator[Row]:
         if self._is_regular:
             numbers = rows + self._first_line
-            lines = zip(numbers.tolist(), self._text.lines(numbers), strict=True)
-            return [_row(*self._checked(*next(separators.records([line], self.separator, at)))) for at, line in lines]
-        wanted = set(rows.tolist())
-        records = enumerate(self._records(self._first_line) if wanted else ())
-        return [_row(line, cells) for row, (line, cells) in records if row in wanted]
+            for number, line in zip(numbers.tolist(), self._text.lines(numbers), strict=True):
+                yield _row(*next(separators.records([line], self.separator, number)))
+            return
+        lines, upcoming = self._lines(), 1
+        for row in rows.tolist():
+            start = self._starts[row]
+            yield _row(*next(separators.records(islice(lines, start - upcoming, None), self.separator, start)))
+            upcoming = self._starts[min(row + 1, len(self._starts) - 1)]
 
     def _location(self, row: int, position: int) -> str:
         return f"line {self._first_line + row if self._is_regular else self._starts[row]}"
@@ -105,6 +112,8 @@ class Delimited(Grid):
             return None
         if len(table) != self._text.line_count - self._first_line + 1:
             return None
+        if any(self._lost_digits(position, table[names[position]]) for position in numeric):
+            return None
         comma = "decimal mark ','" * (mark == "," and not self.dataset.decimal)
         for position in numeric:
             absent = markers_noted(markers, self.dataset) if table[names[position]].null_count else ""
@@ -119,16 +128,22 @@ class Delimited(Grid):
             cells = {row.cell(position) for row in self.layout.body}
             markers = {cell for cell in cells if not is_number(cell) and means_missing(cell, self.dataset)}
             mark = plain_mark(cells - markers, self.dataset.decimal, self.decimal_mark)
-            if (
-                mark is not None
-                and not could_be_codes(cells - markers)
-                and self.headers[position].casefold() not in declared
-            ):
+            if mark is not None and self.headers[position].casefold() not in declared:
                 by_mark[mark][position] = markers
         mark = self.dataset.decimal or ("," if by_mark[","] else ".")
         # Further down, a column of whole numbers may hold 1.234, which must mean what Arrow takes it for.
         whole = by_mark[""] if self.dataset.decimal or self.decimal_mark(mark) == mark else {}
         return mark, by_mark[mark] | whole
+
+    def _lost_digits(self, position: int, values: Arrow) -> bool:
+        """Whether a column that starts as whole numbers has, further down, a very long one or a code like 01067."""
+        cells = {cell for row in self.layout.body if is_number(cell := row.cell(position))}
+        if all(map(str.isdecimal, cells)) and (pc.max(values).as_py() or 0) >= 10**EXACT_DIGITS:
+            return True
+        if not could_be_codes(cells):
+            return False
+        row = pc.index(pc.less(values, 10 ** (len(cells.pop()) - 1)), True).as_py()
+        return row >= 0 and bool(re.match(r"0\d", next(self._rows(np.array([row]))).cell(position)))
 
     def _text_type(self, position: int) -> Arrow:
         cells = [row.cell(position) for row in self.layout.body]
@@ -138,21 +153,22 @@ class Delimited(Grid):
     def _row_by_row(self, positions: Sequence[int]) -> list[Arrow]:
         width = len(self.headers)
         parts: list[list[Arrow]] = [[] for _ in positions]
-        self._starts = []
+        self._starts = array("q")
         records = self._records(self._first_line)
         while batch := list(islice(records, _BATCH_ROWS)):
-            for line, cells in batch:
-                if self._text.has_quotes:
-                    self._checked(line, cells)
+            may_span_lines = len(batch) < _BATCH_ROWS or batch[-1][0] - batch[0][0] >= len(batch)
+            for line, cells in batch if may_span_lines else batch[-1:]:
+                self._check_quotes(line, cells)
+            for row, (line, cells) in enumerate(batch, len(self._starts)):
                 if len(cells) != width:
-                    self._note_misshapen(line, cells)
+                    self._note_misshapen(row, line, cells)
                     cells += [""] * (width - len(cells))
-                self._starts.append(line)
+            self._starts.extend(line for line, _ in batch)
             for part, position in zip(parts, positions, strict=True):
                 part.append(pa.array([cells[position] for _, cells in batch], pa.string()))
         return [pa.chunked_array(part, pa.string()) for part in parts]
 
-    def _note_misshapen(self, line: int, cells: list[str]) -> None:
+    def _note_misshapen(self, row: int, line: int, cells: list[str]) -> None:
         width = len(self.headers)
         is_paddable = not "".join(cells[width:]).strip()
         if is_paddable and (self.dataset.ragged == "pad" or not "".join(cells).strip()):
@@ -161,26 +177,25 @@ class Delimited(Grid):
             fix = "Correct it. If such lines only differ in their empty last cells, set dataset.ragged: pad."
         else:
             fix = f"Put quotes around a cell that holds {self.separator!r}, or give the extra column a name."
-        self._misshapen[len(self._starts)] = (
+        self._misshapen[row] = (
             f"{self.name}, line {line} ({_row(line, cells)}) has {counted(len(cells), 'cell')}, but the table has "
             f"{counted(width, 'column')}. {fix} If the last lines aren't data, set dataset.footer to their number."
         )
 
-    def _checked(self, line: int, cells: list[str]) -> tuple[int, list[str]]:
-        """Refuse a cell whose opening quote has swallowed the rows below it."""
-        if self.separator not in "".join(cells):
-            return line, cells
+    def _check_quotes(self, line: int, cells: list[str]) -> None:
+        """Refuse a cell with a line break, if what follows the break looks like the next row."""
         for position, cell in enumerate(cells):
-            below = [piece.split(self.separator) for piece in cell.splitlines()[1:]]
-            if below and (len(below[0]) == len(self.headers) or len(below[0]) == position + 1 > 1):
-                swallowed = _row(line, below[0][: len(self.headers)])
-                expected = sum(at < len(below[0]) for at in self.layout.numeric)
-                if not self.layout.words_in(swallowed) and (expected or len(below) > 2):
+            if "\n" not in cell and "\r" not in cell:
+                continue
+            below = [piece.split(self.separator) for piece in cell.splitlines()[1:] if piece.strip()]
+            if below and len(below[0]) in (len(self.headers), position + 1) and len(below[0]) > 1:
+                swallowed = _row(line, below[0])
+                is_like_data = self.layout.numbers_in(swallowed) or (len(below) > 2 and not self.layout.numeric)
+                if is_like_data and not self.layout.words_in(swallowed):
                     raise BootfoldError(
                         f"{self.name}, line {line}: a quote opens in column {position + 1} and doesn't close on that "
-                        'line, so it swallows the rows below. Remove it, or write it as """" .'
+                        "line, so it swallows the rows below. Close or remove it."
                     )
-        return line, cells
 
 
 def _row(line: int, cells: list[str]) -> Row:

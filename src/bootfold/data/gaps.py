@@ -3,6 +3,7 @@
 import numpy as np
 
 from bootfold.core.columns import Columns, Factor, Floats, Mask
+from bootfold.data.variable import is_numbers
 
 _BLOCK_LIMIT_IF_CONTIGUOUS = 1.25
 # A strided column pulls in a whole cache line for each value.
@@ -18,8 +19,8 @@ def gaps_in(columns: Columns) -> dict[str, Mask]:
             if isinstance(column, Factor):
                 if column.codes.min() < 0:
                     gaps[name] = column.codes < 0
-            elif column.dtype != np.bool_:
-                block = _block_of(np.asarray(column, np.float64), len(columns))
+            elif is_numbers(column):
+                block = _block_of(column, len(columns))
                 if id(block) not in is_finite:
                     # A sum of squares is finite only if every value is, and BLAS reads memory fastest.
                     flat = block if block.ndim == 1 else block.ravel("K")

@@ -39,7 +39,7 @@ class Grid(Reader):
         """These columns on every row from `_first_line` on."""
 
     @abstractmethod
-    def _rows(self, rows: Ints) -> list[Row]:
+    def _rows(self, rows: Ints) -> Iterable[Row]:
         """Whole rows, given their ascending places in `_columns`."""
 
     @abstractmethod
@@ -130,7 +130,7 @@ class Grid(Reader):
         for column in sorted(columns, key=lambda column: (_is_text(column), column.null_count)):
             if not _is_text(column) and not column.null_count:
                 return set()
-            candidates &= _matching(column, r"^[\s\pZ]*$") | column.is_null().to_numpy(False)
+            candidates &= _matching(column, r"^[\pZ\pC]*$") | column.is_null().to_numpy(False)
             if not candidates.any():
                 return set()
         rows = np.flatnonzero(candidates)

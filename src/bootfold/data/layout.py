@@ -105,29 +105,39 @@ class Layout:
         # R leaves the first name blank, while a title fills only the first cell.
         telling = self.used[1:] or self.used
         wide = [row for row in self.head if 2 * sum(bool(row.cell(at)) for at in telling) >= len(telling)] or self.head
+        starts = [place for place in range(1, len(wide) // 2 + 1) if self._ends_a_preamble(wide[place], wide[:place])]
+        wide = wide[max(starts, default=0) :]
         if not self.numeric:
             return next((row for row in wide[:-1] if not _is_export_detail(row)), wide[0])
-        wordy: list[Row] = []
-        data_in_a_row = 0
-        for row in wide:
-            if len(self.words_in(row)) > self.numbers_in(row):
-                wordy.append(row)
-                data_in_a_row = 0
-            elif not _is_export_detail(row) and (data_in_a_row := data_in_a_row + 1) == 2:
-                break
+        wordy = self._wordy_rows(wide)
         if not wordy:
             return self._with_numbers_for_names(wide[0])
         wordy = [row for row in wordy[:-1] if not _is_export_detail(row)] + wordy[-1:]
         if len(self.used) == 1:
             return next((row for row in reversed(wordy) if row.cells[self.used[0]][0] not in "(["), wordy[0])
-        after_gaps = [row for above, row in pairwise(wordy) if row.line > above.line + 1 and self._follows_a_gap(row)]
-        wordy = wordy[wordy.index(after_gaps[-1]) :] if after_gaps else wordy
         # Names of groups of columns leave gaps or repeat.
         complete = (row for row in wordy if len({row.cell(at) for at in telling} - {""}) == len(telling))
         return next(complete, wordy[0])
 
-    def _follows_a_gap(self, row: Row) -> bool:
-        return all(above.line != row.line - 1 for above in self.head)
+    def _ends_a_preamble(self, row: Row, above: Sequence[Row]) -> bool:
+        """Whether a blank line, and then names that no row above has, set the table off from details above it."""
+        if any(other.line == row.line - 1 for other in self.head):
+            return False
+        has_names = len(self.words_in(row)) == len(self.numeric) if self.numeric else any(map(_is_export_detail, above))
+        return has_names and not any(cell and cell in other.cells for other in above for cell in row.cells)
+
+    def _wordy_rows(self, rows: Sequence[Row]) -> list[Row]:
+        """The rows with words over the numbers, up to the data. One row with a number may come first, as a title."""
+        wordy: list[Row] = []
+        with_numbers = 0
+        for row in rows:
+            if len(self.words_in(row)) > self.numbers_in(row):
+                wordy.append(row)
+            elif not _is_export_detail(row):
+                with_numbers += 1
+                if wordy or with_numbers == 2:
+                    break
+        return wordy
 
     def _with_numbers_for_names(self, row: Row) -> Row:
         """Years and pandas' 0, 1, 2 are names. Other numbers show that the header is missing."""

@@ -9,7 +9,7 @@ from bootfold.data.dataset import Dataset
 _MARKERS = frozenset({"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N", "."})
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NV|N/D|GETTING_DATA|[^\W\d][\w/]*[!?]|[\u00a1\u00bf]\S+)|Err:\d+")
 # Among levels these could be sodium, a name or an answer.
-_ONLY_AMONG_NUMBERS = re.compile(r"n[./]?a\.?|-?nan|null|\?|\.\.+", re.IGNORECASE)
+_ONLY_AMONG_NUMBERS = re.compile(r"n[./]?a\.?|[-+]?nan(\(\w*\))?|null|\?|\.\.+", re.IGNORECASE)
 
 
 def is_marker(text: str) -> bool:

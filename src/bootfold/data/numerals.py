@@ -16,7 +16,7 @@ EXACT_DIGITS = 15
 CURRENCY = re.compile(r"[A-Z]{0,2}\$|[\u00a3\u00a5\u20a0-\u20bf]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|kr\.?")
 _CELL = re.compile(
     rf"""(?P<open>\()? (?P<sign>[-+])?\ ? (?P<currency>{CURRENCY.pattern})?\ ? (?P<inner_sign>-|\()?
-    (?P<digits>[.,]?\d++(?:[.,'\ ]\d++)*+\.?+) (?P<exponent>[eE][-+]?\d++)?+ (?P<last_sign>-)?
+    (?P<digits>[.,]?\d++(?:[.,'\ ]\d++)*+\.?+) (?P<exponent>[eE][-+]?\d++)?+ (?P<last_sign>-(?!\w))?
     \ ? (?P<unit>[^-\d\s.,()][^\d()]{{0,15}}[23]?)? (?P<close>\))?""",
     re.VERBOSE,
 )

@@ -5,12 +5,15 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+import numpy as np
+
 from bootfold.core.columns import Factor
 from bootfold.core.errors import BootfoldError, listed, shortened, suggestion
 from bootfold.data.cells import interpreted
 from bootfold.data.dataset import ColumnType, Dataset
 from bootfold.data.levels import tidied
 from bootfold.data.reader import Reader, reading
+from bootfold.data.threads import each_column
 from bootfold.data.variable import Origin, Variable
 
 # What R, readr, pandas and Arrow call a column that had no name.
@@ -66,9 +69,11 @@ class Source:
         positions = {name: self._position(name) for name in names}
         if unread := sorted(set(positions.values()) - self._variables.keys()):
             with reading(self.name):
-                cells = self.reader.read(unread)
-            for position in reversed(unread):  # each column's cells are freed as soon as it is made
-                self._variables[position] = interpreted(cells.pop(), self._origin(position))
+                cells = dict(zip(unread, self.reader.read(unread), strict=True))
+            rows = 0 if isinstance(first := cells[unread[0]], np.ndarray) else len(first)  # arrays need no work
+            # Popping frees each column's cells as soon as it is made.
+            made = each_column(lambda at: interpreted(cells.pop(at), self._origin(at)), unread, rows)
+            self._variables.update(zip(unread, made, strict=True))
         return {name: self._variables[position] for name, position in positions.items()}
 
     def _position(self, typed: str) -> int:

@@ -12,7 +12,8 @@ from bootfold.core.errors import BootfoldError, counted, listed, shortened
 from bootfold.data import checks
 from bootfold.data.gaps import gaps_in
 from bootfold.data.source import Source
-from bootfold.data.variable import Variable
+from bootfold.data.threads import each_column
+from bootfold.data.variable import Variable, is_numbers
 from bootfold.language.evaluate import CONSTANTS, check_calls, evaluate
 from bootfold.language.functions import Functions
 from bootfold.language.syntax import names_in, parse
@@ -75,10 +76,11 @@ def load_table(source: Source, wanted: Wanted, streams: Streams, functions: Func
     _check_values(source, {name: variables[name].column for name in values}, wanted.swept, gaps, rows)
     if dataset.sample:
         rows = _sampled(source, np.arange(n) if rows is None else rows, dataset.sample, streams)
+    columns = each_column(lambda name: _on_rows(variables[name], rows), used, 0 if rows is None else len(rows))
     return Table(
         name=source.name,
         source=source.location,
-        columns={name: _on_rows(variables[name], rows) for name in used},
+        columns=dict(zip(used, columns, strict=True)),
         row_numbers=np.arange(1, n + 1) if rows is None else rows + 1,
         rows_dropped=dropped,
         notes=tuple(filter(None, [source.reader.note, notes])),
@@ -141,15 +143,11 @@ def _complete_rows(name: str, gaps: Mapping[str, Mask], verdict: Floats | None) 
 def _check_values(
     source: Source, columns: Columns, swept: Sequence[str], gaps: Mapping[str, Mask], rows: Ints | None
 ) -> None:
-    dataset = source.dataset
-    may_have_totals = not source.reader.has_types and dataset.totals != "keep" and dataset.footer is None
-    for name, column in columns.items():
-        if isinstance(column, Factor) or column.dtype == np.bool_:
-            continue
-        if name in gaps:
-            checks.check_finite(source, name, np.asarray(column, np.float64), rows)
-        if may_have_totals:
-            checks.check_has_no_sum(source, name, np.asarray(column, np.float64))
+    numbers = {name: column for name, column in columns.items() if is_numbers(column)}
+    for name in filter(gaps.__contains__, numbers):
+        checks.check_finite(source, name, numbers[name], rows)
+    if not source.reader.has_types and source.dataset.totals != "keep" and source.dataset.footer is None:
+        checks.check_has_no_sums(source, numbers)
     for name in swept:
         # A lone column of numbers is what the user meant by the dot, even if it counts the rows.
         if name in columns and (len(swept) > 1 or isinstance(columns[name], Factor)):

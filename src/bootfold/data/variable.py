@@ -2,8 +2,11 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import TypeGuard
 
-from bootfold.core.columns import Column
+import numpy as np
+
+from bootfold.core.columns import Column, Factor, Floats
 from bootfold.core.errors import shortened
 from bootfold.data.dataset import ColumnType, Dataset
 from bootfold.data.reader import Reader
@@ -40,3 +43,7 @@ class Origin:
         """The option that settles this column's type."""
         key = self.name if re.fullmatch(r"[\w. ]+", self.name) else repr(self.name)
         return f"dataset.types: {{{key}: {kind}}}"
+
+
+def is_numbers(column: Column) -> TypeGuard[Floats]:
+    return not isinstance(column, Factor) and column.dtype == np.float64
