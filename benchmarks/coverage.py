@@ -101,7 +101,7 @@ DIFFERENCES = [
         for outcome, n, p in (("normal", 40, 8), ("t5", 200, 11), ("classes", 100, 8))
         for formulas in RIVALS
     ),
-    Cell("normal", 100, 51, formulas="each useless term alone"),
+    Cell("normal", 60, 31, formulas="each useless term alone"),
 ]
 
 
@@ -160,7 +160,7 @@ def _differences(draws: int, seed: int, parallel: Parallel) -> None:
 
 
 def main() -> int:
-    draws = {"target": 1500, "stress": 800, "nested": 300, "differences": 400}
+    draws = {"target": 1500, "stress": 800, "nested": 200, "differences": 300}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("studies", nargs="*", metavar="STUDY", help=f"{', '.join(draws)}; by default all")
     parser.add_argument("--draws", type=int, help=f"tables a cell; by default {draws}")

@@ -1,5 +1,4 @@
 import math
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ def record(label, draws, larger_is_better=False, name="mse", **facts):
         label,
         "simulation",
         {},
-        {"formula": label},
+        {},
         (Quantity(name, name.upper(), larger_is_better, "t", 0.95, "both"),),
         {name: draws.mean(), f"{name}_se": draws.std(ddof=1) / math.sqrt(len(draws))},
         facts=facts,
@@ -76,7 +75,7 @@ def test_hopeless_candidates_cost_the_others_no_precision():
 
 
 @pytest.mark.parametrize(
-    ("flexibilities", "choice"), [((9, 3, 5, 1), "b"), ((1, 3, 5, 0), "a"), ((None,) * 4, "a"), ((9, 9, 9, 1), "c")]
+    ("flexibilities", "choice"), [((9, 3, 5, 1), "b"), ((1, 3, 5, 0), "a"), ((None,) * 4, "c"), ((9, 9, 9, 1), "c")]
 )
 def test_the_one_standard_error_choice_is_the_simplest_near_the_best(flexibilities, choice):
     values = {"a": 5.1, "b": 5.05, "c": 5, "d": 6}
@@ -99,13 +98,14 @@ def test_the_one_standard_error_choice_is_the_simplest_near_the_best(flexibiliti
         ([5, 5.1, 5.2], "a has the lowest MSE, 5.000; none of the others can be told from it."),
         (
             [5.1, 5, 9],
-            "b has the lowest MSE, 5.000; a can't be told from it and is the first listed within one standard error.",
+            "b has the lowest MSE, 5.000; a can't be told from it and is the simplest within one standard error.",
         ),
         ([math.nan] * 2, "MSE is undefined for every candidate."),
     ],
 )
 def test_the_finding(values, finding):
-    assert ranked([record("abc"[place], around(value, place)) for place, value in enumerate(values)])[1] == finding
+    records = [record("abc"[place], around(value, place), flexibility=place) for place, value in enumerate(values)]
+    assert ranked(records)[1] == finding
 
 
 @pytest.mark.parametrize(
@@ -136,11 +136,6 @@ def test_a_straight_line_is_told_from_no_predictor_on_auto(cost, scheme):
     assert "clearly better" in job.finding
     again, finding = ranked(job.candidates)
     assert (again[0].metrics, finding) == (metrics, job.finding)
-
-
-def test_no_threshold_is_simpler_than_the_best():
-    records = [replace(record(label, around(value)), settings={}) for label, value in (("high", 5.1), ("low", 5))]
-    assert [one.facts["one_se_choice"] for one in ranked(records)[0]] == [False, True]
 
 
 def test_classifiers_that_agree_on_every_row_may_still_differ():

@@ -88,12 +88,10 @@ def _ranks(costs: Sequence[float]) -> list[int]:
 
 
 def _simplest(candidates: Sequence[CandidateRecord], near: set[int], ranks: Sequence[int]) -> int:
-    """The least flexible of those near the best, where that is known of them all; else the first declared."""
-    if any(candidates[place].facts.get("flexibility") is None for place in near):
-        # A threshold makes a model no simpler, so the best of those that share the first one's fit stands for them.
-        fits = {place: [candidates[place].settings.get(key) for key in ("formula", "model")] for place in near}
-        return min((place for place in near if fits[place] == fits[min(near)]), key=lambda place: (ranks[place], place))
-    return min(near, key=lambda place: (candidates[place].facts["flexibility"], ranks[place], place))
+    """The least flexible of those near the best. Where none is known to be simpler, that is the best itself."""
+    flexibility = {place: candidates[place].facts.get("flexibility") for place in near}
+    known = None not in flexibility.values()
+    return min(near, key=lambda place: (flexibility[place] if known else 0, ranks[place], place))
 
 
 def _estimate_sentence(candidate: CandidateRecord) -> str:
@@ -135,8 +133,7 @@ def _comparison_sentence(
         sentence += f", clearly better than {who}"
     if simplest == first:
         return f"{sentence}."
-    known = candidates[simplest].facts.get("flexibility") is not None
-    choice = f"is the {'simplest' if known else 'first listed'} within one standard error"
+    choice = "is the simplest within one standard error"
     if close == [simplest]:
         return f"{sentence} and {choice}."
     return f"{sentence}{', and' if close else ';'} {candidates[simplest].label} {choice}."
