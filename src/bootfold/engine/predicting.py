@@ -169,7 +169,7 @@ class _Run:
 
 
 def _verify(problem: Problem, model: Model, quick: Outcome, slow: Outcome) -> None:
-    scale = 1.0 if problem.whole.classes else float(problem.response.y.std())
+    scale = 1.0 if problem.whole.classes else float(problem.response.y.std()) or 1.0
     for ours, refitted in ((quick.held_out, slow.held_out), (quick.fitted, slow.fitted)):
         if ours is None or refitted is None:
             continue

@@ -118,8 +118,11 @@ def _check_range(frame: ModelFrame, name: str, y: Floats, model: Model) -> None:
         return
     if family.name in ("poisson", "negative_binomial"):
         refuse_rows(frame, y < 0, f"The {family.name} family needs counts, but {name} is negative")
-    elif family.name != "gaussian":
-        refuse_rows(frame, y <= 0, f"The {family.name} family needs positive values, but {name} is not positive")
+    elif family.name != "gaussian" or family.link == "log":
+        needs = f"The {family.name} family with the {family.link} link needs positive values"
+        refuse_rows(frame, y <= 0, f"{needs}, but {name} is not positive")
+    elif family.link == "inverse":
+        refuse_rows(frame, y == 0, f"The inverse link can't start from 0, but {name} is 0")
 
 
 def numeric(column: Column, name: str) -> Floats:

@@ -82,6 +82,8 @@ def _moments(dates: Factor | str) -> Value:
 
 def _level(factor: Factor, value: Value) -> int:
     """Where a constant stands among the levels. One that is none of them is a typing mistake, not a false test."""
+    if isinstance(value, Factor) or np.ndim(value):
+        raise Unsuitable("a level must be a constant, not a column")
     if isinstance(value, bool | np.bool_):
         value = str(value).upper()
     text = value if isinstance(value, str) else number_text(value)

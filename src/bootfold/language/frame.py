@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -28,9 +28,11 @@ class ModelFrame:
         self.n = len(row_numbers)
         self._row_wise: dict[Node, Value] = {}
         self._learning: dict[Node, Node] = {}  # expressions that hold an aggregate, with scale() written out
-        for variable in (*formula.variables, *formula.offsets):
-            for expression in variable.children if self.is_basis(variable) else (variable,):  # type: ignore[union-attr]
+        for variable in formula.variables:
+            for expression in variable.children if self.is_basis(variable) else (variable,):
                 self._prepare(expression)
+        for offset in formula.offsets:
+            self._prepare(offset)
 
     @cached_property
     def full(self) -> Design:
@@ -48,7 +50,7 @@ class ModelFrame:
         """The same formula at new points."""
         return ModelFrame(self.formula, columns, np.arange(1, len(next(iter(columns.values()))) + 1), self.functions)
 
-    def is_basis(self, variable: Node) -> bool:
+    def is_basis(self, variable: Node) -> TypeGuard[Call]:
         return isinstance(variable, Call) and variable.function in BASES and variable.function not in self.functions
 
     def learns(self, expression: Node) -> bool:
@@ -143,7 +145,7 @@ class ModelFrame:
                 )
 
     def _variable(self, variable: Node, rows: Rows, learned: dict[Node, Any]) -> Floats | Factor:
-        if isinstance(variable, Call) and self.is_basis(variable):
+        if self.is_basis(variable):
             if variable not in learned:
                 learned[variable] = self.learn_basis(variable, rows, learned)
             arguments = [self.value(arg, rows, learned) for arg in variable.children]

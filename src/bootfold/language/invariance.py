@@ -31,7 +31,7 @@ def unsettled_variables(frame: ModelFrame, dependence: Dependence) -> list[Node]
 
 
 def _learns(frame: ModelFrame, variable: Node) -> bool:
-    if not isinstance(variable, Call) or not frame.is_basis(variable):
+    if not frame.is_basis(variable):
         return frame.learns(variable)
     basis = frame.full.learned[variable]
     given = (

@@ -79,17 +79,19 @@ class Adapter(Model):
         if sample.classes and y.min() == y.max():
             return lambda new: as_predictions(np.ones((len(new), 1)), y[:1].astype(np.intp), sample.classes), None
         estimator = self.estimator_for(sample)
+        if not x.shape[1]:  # a factor with one level among the training rows
+            estimator = imported(f"sklearn.dummy.Dummy{'Classifier' if sample.classes else 'Regressor'}")()
         parameters = estimator.get_params()
         unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
         estimator.set_params(**dict.fromkeys(unseeded, sample.seed % 2**32))
         if sample.copies_of is not None and _splits_inside(parameters):
             first, weights = _without_copies(estimator, sample)
             x, y = x[first], y[first]
-        if self.threads_well:
+        if self.threads_well and x.shape[1]:
             estimator.set_params(n_jobs=sample.cores)
         with self._blamed(), convergence_failures() as failures:
             estimator.fit(x, y, **({} if weights is None else {"sample_weight": weights}))
-        if self.threads_well:
+        if self.threads_well and x.shape[1]:
             estimator.set_params(n_jobs=None)  # threads add up the trees in no fixed order
 
         def predict(new: Floats) -> Floats:

@@ -54,7 +54,7 @@ class Neighbours(Adapter):
             )
 
     def fits(self, siblings: Sequence[Self], sample: Sample) -> list[Fit] | None:
-        if self.model_extra or len(siblings) == 1:
+        if self.model_extra or len(siblings) == 1 or sample.design.width == sample.design.intercept:
             return None
         x = sample.design.predictors()
         scaled = self.scaler_for(sample, x)

@@ -69,7 +69,7 @@ class Ridge(Penalised):
 
     def fits(self, siblings: Sequence[Self], sample: Sample) -> list[Fit] | None:
         """One decomposition serves every penalty."""
-        if sample.classes or self.model_extra:
+        if sample.classes or self.model_extra or sample.design.width == sample.design.intercept:
             return None
         x = sample.design.predictors()
         spreads = Scaler.learned(x).spreads if self.standardize else 1.0

@@ -77,6 +77,7 @@ class Basis:
         return Basis(self.centres, step @ self.transform, self.kept, self.least_eigenvalue), step
 
 
+@np.errstate(all="ignore")
 def basis_from_products(products: Floats, centres: Floats, worst_condition: float) -> Basis | None:
     """The quick way, from the centred columns' cross-products. These square the condition number, hence the None."""
     norms = np.sqrt(np.diag(products))
@@ -92,6 +93,7 @@ def basis_from_products(products: Floats, centres: Floats, worst_condition: floa
     return Basis(centres, (vectors / np.sqrt(values)).T / norms, np.arange(len(norms)), least)
 
 
+@np.errstate(all="ignore")
 def basis_by_qr(blocks: Blocks, weights: Floats | None) -> Basis:
     centres = rough_centres(blocks)
     triangle: Any = np.zeros((blocks.width, blocks.width))

@@ -118,6 +118,7 @@ class LeastSquares:
         work = partial(self._chunk_products, folds, count, centres, transform)
         return sum(self._threads.map(work, chunks(self.blocks.n, self.blocks.width, least_rows), "blocks of rows"))  # type: ignore[return-value]
 
+    @np.errstate(over="ignore", invalid="ignore")
     def _chunk_products(
         self, folds: Ints | None, count: int, centres: Floats, transform: Floats | None, rows: slice
     ) -> Floats:
