@@ -75,11 +75,11 @@ def test_an_estimator_as_the_model():
 
 def test_a_failed_job_of_a_sweep_warns_and_is_listed():
     def fragile(x, limit):
-        if limit == 2 and len(x) < 32:
+        if limit == 2:
             raise ValueError("too few")
-        return x
+        return x.mean()
 
-    keys = {"dataset": "mtcars", "statistic": "mean(fragile(mpg, ${limit}))", "resampling": "jackknife"}
+    keys = {"dataset": "mtcars", "statistic": "fragile(mpg, ${limit})", "resampling": "jackknife"}
     with pytest.warns(UserWarning, match="1 job of 3 failed.*limit=2.*too few"):
         results = bootfold.run(**keys, functions={"fragile": fragile}, sweep={"limit": "1..3"})
     assert (len(results.table), [failure.label for failure in results.failures]) == (2, ["limit=2"])

@@ -1,6 +1,7 @@
 """Run by test_ray.py, inside a network namespace: starts two Ray nodes, runs the command on them, prints JSON."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from ray.cluster_utils import Cluster
 FUNCTIONS = """
 import itertools, os, signal, sys, time
 from pathlib import Path
+import numpy
+from sklearn.base import BaseEstimator, RegressorMixin
 
 calls = itertools.count(1)
 
@@ -36,9 +39,17 @@ def watched(x):
         if call >= 6 and node == "second" and first("node-busy"):
             time.sleep(600)
     return x
+
+class Watched(RegressorMixin, BaseEstimator):
+    def fit(self, x, y):
+        self.line_ = numpy.polyfit(watched(x)[:, 0], y, 1)
+        return self
+
+    def predict(self, x):
+        return numpy.polyval(self.line_, x[:, 0])
 """
 
-FOLDS = ["dataset=auto", "formula=mpg ~ watched(weight)", "resampling.k=40", "engine=refit", "functions=f.py"]
+FOLDS = ["dataset=auto", "formula=mpg ~ weight", "resampling.k=40", "model={kind: sklearn, estimator: f.Watched}"]
 REPLICATES = ["dataset=wage", "statistic=median(watched(wage))", "resampling.times=4000", "functions=f.py"]
 SWEEP = ["-m", "dataset=mtcars", "formula=mpg ~ watched(wt)", "seed=1..4", "functions=f.py"]
 
@@ -58,6 +69,7 @@ def outcome(process):
 
 def main():
     Path("f.py").write_text(FUNCTIONS.format(folder=str(Path.cwd())))
+    os.environ["PYTHONPATH"] = str(Path.cwd())
     found = {name: {"serial": outcome(started(*words))} for name, words in JOBS.items()}
     found["nobody"] = outcome(started(*FOLDS, "workers=127.0.0.1:9"))
 

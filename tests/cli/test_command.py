@@ -10,9 +10,7 @@ import yaml
 import bootfold
 
 CARS = ("dataset=mtcars", "formula=mpg ~ wt")
-FRAGILE = (
-    "def fragile(x, limit):\n    if limit == 2 and len(x) < 32:\n        raise ValueError('too few')\n    return x\n"
-)
+FRAGILE = "def fragile(x, limit):\n    if limit == 2:\n        raise ValueError('too few')\n    return x.mean()\n"
 
 
 def test_the_polynomial_example(command):
@@ -58,7 +56,7 @@ def test_no_job_runs_unless_all_are_valid(command):
 
 def test_the_other_jobs_outlive_one_that_fails(as_json):
     Path("f.py").write_text(FRAGILE)
-    words = ("dataset=mtcars", "functions=f.py", "statistic=mean(fragile(mpg, ${limit}))", "resampling=jackknife")
+    words = ("dataset=mtcars", "functions=f.py", "statistic=fragile(mpg, ${limit})", "resampling=jackknife")
     done = as_json("-m", *words, "limit=1,2,3")
     assert (done.status, len(done.lines)) == (1, 2)
     assert "limit=2" in done.err

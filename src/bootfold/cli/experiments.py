@@ -3,12 +3,12 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from dataclasses import replace
 from functools import partial
 
 from bootfold.cli.hydra_setup import print_config, print_hydra_help
-from bootfold.cli.launching import launched, with_sweep_folder
+from bootfold.cli.launching import launched, ready_to_launch
 from bootfold.cli.request import Request, read_requests
 from bootfold.config.expansion import compose, expand_file
 from bootfold.config.options import Options
@@ -44,7 +44,7 @@ def _prepared(request: Request, folders: ExitStack) -> tuple[Options, Callable[[
     file, overrides, composed = request.file, request.overrides, request.composed
     searches, launches = (composed.choice(group) != "basic" for group in ("sweeper", "launcher"))
     if searches or launches:
-        composed = folders.enter_context(with_sweep_folder(composed))
+        composed = folders.enter_context(ready_to_launch(composed))
     if launches and not composed.has_queue:
         # Jobs that run side by side share the cores already.
         file = replace(file, config={"workers": 1, **file.config})
@@ -64,30 +64,49 @@ def _prepared(request: Request, folders: ExitStack) -> tuple[Options, Callable[[
 
 
 def _run(options: Options, work: Callable[[Runner], object], is_sweep: bool) -> int:
-    def print_lines(record: JobRecord) -> None:
-        print(*json_lines(record, runner.run_ids(record)), sep="\n", flush=True)
-
-    is_json = options.output == "json"
-    with ExitStack() as bars, Runner(options) as runner:
-
-        def print_table(record: JobRecord) -> None:
-            bars.close()
-            print_job(record)
-            sys.stdout.flush()
-
-        runner.before_logging = None if is_json or is_sweep else print_table
-        runner.after_logging = print_lines if is_json else None
-        bars.enter_context(progress_bars())
-        work(runner)
-        bars.close()
-        if is_sweep and runner.records and not is_json:
-            print_sweep(runner.records, runner.failures)
-            sys.stdout.flush()
-        else:
-            for label, reason in runner.failures:
-                print(f"Failed: {printable(label)}: {printable(reason)}", file=sys.stderr)
+    runner = Runner(options)
+    if options.output == "json":
+        _run_to_json(runner, work)
+    else:
+        _run_to_table(runner, work, is_sweep)
     if runner.resumed:
         print(f"{counted(runner.resumed, 'job')} had finished before.", file=sys.stderr)
     if runner.session:
         print(runner.session.outcome, file=sys.stderr)
     return INCOMPLETE if runner.failures or (runner.session and runner.session.failed) else 0
+
+
+def _run_to_json(runner: Runner, work: Callable[[Runner], object]) -> None:
+    """Whatever Ray or a user's function prints goes to standard error."""
+    out = sys.stdout
+    runner.after_logging = lambda record: print(
+        *json_lines(record, runner.run_ids(record)), sep="\n", file=out, flush=True
+    )
+    with redirect_stdout(sys.stderr), runner, progress_bars():
+        work(runner)
+    _print_failures(runner)
+
+
+def _run_to_table(runner: Runner, work: Callable[[Runner], object], is_sweep: bool) -> None:
+    """The table comes as soon as it can, before MLflow loads for a lone job and before the figures are drawn."""
+    with runner, ExitStack() as bars:
+
+        def print_lone_job(record: JobRecord) -> None:
+            bars.close()
+            print_job(record)
+            sys.stdout.flush()
+
+        runner.before_logging = None if is_sweep else print_lone_job
+        bars.enter_context(progress_bars())
+        work(runner)
+        bars.close()
+        if is_sweep and runner.records:
+            print_sweep(runner.records, runner.failures)
+            sys.stdout.flush()
+        else:
+            _print_failures(runner)
+
+
+def _print_failures(runner: Runner) -> None:
+    for label, reason in runner.failures:
+        print(f"Failed: {printable(label)}: {printable(reason)}", file=sys.stderr)

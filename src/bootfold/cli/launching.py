@@ -1,12 +1,12 @@
 """Runs jobs through a Hydra launcher: joblib, Ray or submitit. Workers only compute; this process logs."""
 
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -21,16 +21,17 @@ _JOB_ARRAY = 1000
 
 
 @contextmanager
-def with_sweep_folder(composed: Composed) -> Iterator[Composed]:
+def ready_to_launch(composed: Composed) -> Iterator[Composed]:
     """Launchers and sweepers need a folder. Unless the user named one, it is gone afterwards."""
-    if composed.config.hydra.sweep.dir:
-        yield composed
-        return
+    overrides = list(composed.overrides)
+    if composed.choice("launcher") == "ray" and "object_store_memory" not in composed.config.hydra.launcher.ray.init:
+        # The plugin's own default is 75 MB, and can't be used with a cluster that is running already.
+        overrides.append("++hydra.launcher.ray.init.object_store_memory=null")
     # A Slurm cluster's nodes see the working folder, but not this machine's /tmp.
     parent = Path.cwd() if composed.has_queue else None
     with tempfile.TemporaryDirectory(prefix=".bootfold-", dir=parent, ignore_cleanup_errors=True) as folder:
-        quoted = folder.replace("\\", "/").replace("'", "\\'").replace("${", "\\${")
-        overrides = [*composed.overrides, f"hydra.sweep.dir='{quoted}'"]
+        if not composed.config.hydra.sweep.dir:
+            overrides.append(f"hydra.sweep.dir={QuotedString(folder, Quote.single).with_quotes()}")
         yield Composed(composed.hydra, composed.hydra.compose_config(PRIMARY_CONFIG, overrides, RunMode.RUN), overrides)
 
 
@@ -44,8 +45,7 @@ def launched(composed: Composed, jobs: Sequence[Job]) -> Iterator[Outcome]:
 def _batch(composed: Composed, jobs: Sequence[Job]) -> Iterator[Outcome]:
     launcher = Plugins.instance().instantiate_launcher(composed.context, partial(_task, jobs), composed.config)
     try:
-        with redirect_stdout(sys.stderr):
-            returns = launcher.launch([[f"+job={index}"] for index in range(len(jobs))], initial_job_idx=0)
+        returns = launcher.launch([[f"+job={index}"] for index in range(len(jobs))], initial_job_idx=0)
         outcomes = [returned.return_value for returned in returns]
     except Exception as error:
         # A worker that dies takes its batch with it. Alone, only the job that killed it fails.
