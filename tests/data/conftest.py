@@ -11,14 +11,14 @@ from bootfold.language.functions import Functions
 from bootfold.schemes.streams import Streams
 
 
-def _load(dataset, *values, labels=(), dot=False, streams=None, **options):
+def _load(dataset, *values, labels=(), carried=(), dot=False, streams=None, **options):
     """The table with these columns, or with all that `.` stands for. `dot` marks them as swept in."""
     if options:
         dataset = {"frame" if hasattr(dataset, "columns") else "path": dataset, **options}
     streams = streams or Streams(0)
     source = open_source(Dataset.build(dataset), streams, Functions())
-    values = values or (() if labels else source.names)
-    return load_table(source, Wanted(values, labels, values if dot else ()), streams, Functions())
+    values = values or (() if labels or carried else source.names)
+    return load_table(source, Wanted(values, labels, values if dot else (), carried), streams, Functions())
 
 
 @pytest.fixture(scope="session")

@@ -56,7 +56,7 @@ def written(rows, separator, **options):
 @seeded
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map(lambda pieces: "".join(pieces).encode()) | st.binary())
 def test_any_bytes_give_a_table_or_a_message_that_names_the_file(outcome, content):
-    result = outcome(content)
+    result = outcome(content, format="csv")
     assert result.startswith("table.csv") if isinstance(result, str) else all(result[0].values())
 
 

@@ -20,6 +20,20 @@ def test_complete_drops_rows_without_adding_columns(load):
     assert (list(table.columns), table.row_numbers.tolist()) == (["x"], [1, 4, 5, 6])
 
 
+def test_carried_columns_keep_their_gaps_and_faults(saved, load, refusal, contents):
+    text = "odd,x,ok,g,twin,twin\n1,1,TRUE,a,0,0\nlost,,,A,0,0\n3,3,FALSE,,0,0\n"
+    table = load(saved(text), carried=("odd", "x", "ok", "g", "twin"))
+    assert table.rows_dropped == 0
+    np.testing.assert_equal(
+        contents(table), {"odd": ["1", "lost", "3"], "x": [1, np.nan, 3], "ok": [1, np.nan, 0], "g": ["a", "A", None]}
+    )
+    assert "dataset.totals" in refusal(saved(text + "Total,4,,,0,0\n"), carried=("odd", "x"))
+
+
+def test_where_picks_a_period(saved, load):
+    assert load(saved("day,x\n31/12/2023,1\n1/2/2024,2\n"), "x", where="day >= '2024-01-01'").row_numbers == [2]
+
+
 def test_where_comes_first_and_its_rows_are_not_counted_as_dropped(load):
     table = load({"columns": GAPPY, "where": "g != 'b'"}, "x", "g")
     assert (table.row_numbers.tolist(), table.rows_dropped) == ([1, 2, 6], 1)

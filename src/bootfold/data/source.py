@@ -2,7 +2,8 @@
 
 import copy
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -75,6 +76,22 @@ class Source:
             made = each_column(lambda at: interpreted(cells.pop(at), self._origin(at)), unread, rows)
             self._variables.update(zip(unread, made, strict=True))
         return {name: self._variables[position] for name, position in positions.items()}
+
+    def lenient_variables(self, names: Sequence[str]) -> dict[str, Variable]:
+        """Like `variables`, but a column with a fault is text, or is left out if it can't even be that."""
+        try:
+            return self.variables(names)
+        except BootfoldError:
+            found: dict[str, Variable] = {}
+            for name in names:
+                as_written = {"types": {name: "text"}, "letter_case": "keep", "not_missing": ("NA",)}
+                for source in (self, Source(self.reader, self.dataset.model_copy(update=as_written), self.location)):
+                    with suppress(BootfoldError):
+                        found[name] = source.variables([name])[name].noting("kept as text" * (source is not self))
+                        break
+            if not found:
+                raise
+            return found
 
     def _position(self, typed: str) -> int:
         name = self.resolve(typed)

@@ -22,11 +22,15 @@ from bootfold.schemes.streams import Streams
 
 @dataclass(frozen=True)
 class Wanted:
-    """Names as typed. `labels` only group, stratify or order; `swept` are the `values` that came from `.`."""
+    """Names as typed. `labels` only group, stratify or order; `swept` are the `values` that came from `.`.
+
+    `carried` go to a user's function, which may never read them: they keep their missing values and refuse nothing.
+    """
 
     values: tuple[str, ...]
     labels: tuple[str, ...] = ()
     swept: tuple[str, ...] = ()
+    carried: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +67,10 @@ def load_table(source: Source, wanted: Wanted, streams: Streams, functions: Func
     values = _columns_among(wanted.values, source)
     used = [*values, *wanted.labels]
     filters = _columns_among(names_in(parse(dataset.where, "dataset.where")), source) if dataset.where else []
+    variables = source.variables([*used, *dataset.complete, *filters])
+    carried = source.lenient_variables([name for name in wanted.carried if name not in used])
     # Even a job that names no column needs the number of rows.
-    variables = source.variables([*used, *dataset.complete, *filters] or [next(filter(None, source.headers))])
+    variables = carried | variables or source.lenient_variables([next(filter(None, source.headers))])
     n = len(next(iter(variables.values())).column)
     if not n:
         raise BootfoldError(f"{source.name} is empty: it has a header, but no rows.")
@@ -76,11 +82,12 @@ def load_table(source: Source, wanted: Wanted, streams: Streams, functions: Func
     _check_values(source, {name: variables[name].column for name in values}, wanted.swept, gaps, rows)
     if dataset.sample:
         rows = _sampled(source, np.arange(n) if rows is None else rows, dataset.sample, streams)
-    columns = each_column(lambda name: _on_rows(variables[name], rows), used, 0 if rows is None else len(rows))
+    kept = list(dict.fromkeys([*used, *carried]))
+    columns = each_column(lambda name: _on_rows(variables[name], rows), kept, 0 if rows is None else len(rows))
     return Table(
         name=source.name,
         source=source.location,
-        columns=dict(zip(used, columns, strict=True)),
+        columns=dict(zip(kept, columns, strict=True)),
         row_numbers=np.arange(1, n + 1) if rows is None else rows + 1,
         rows_dropped=dropped,
         notes=tuple(filter(None, [source.reader.note, notes])),
@@ -167,4 +174,4 @@ def _on_rows(variable: Variable, rows: Ints | None) -> Column:
     column = variable.column if rows is None else variable.column[rows]
     if isinstance(column, Factor):
         return column.without_unused_levels()
-    return column == 1 if variable.logical else column
+    return column == 1 if variable.logical and not np.isnan(column).any() else column

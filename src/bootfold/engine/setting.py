@@ -79,13 +79,15 @@ def setting_of(job: Job) -> Setting:
         formulas[text], typed = _expanded(text, source, functions)
         values |= dict.fromkeys(formulas[text].names)
         swept |= dict.fromkeys(name for name in formulas[text].names if name not in typed)
+    carried: tuple[str, ...] = ()
     for experiment in experiments:
         values |= dict.fromkeys([experiment.weights] if experiment.weights else [])
         for statistic in experiment.statistic:
             names = statistic.column_names()
-            values |= dict.fromkeys(source.names if names is None else names)
+            values |= dict.fromkeys(names or ())
+            carried = source.names if names is None else carried
     labels = shared.resampling.columns
-    table = load_table(source, Wanted(tuple(values), labels, tuple(swept)), streams, functions)
+    table = load_table(source, Wanted(tuple(values), labels, tuple(swept), carried), streams, functions)
     population = Population(table.name, table.n, {name: table.columns[name] for name in labels}, streams)
     return Setting(job, table, population, functions, shared.pool(), formulas)
 
