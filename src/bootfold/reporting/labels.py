@@ -11,15 +11,20 @@ Values: TypeAlias = Mapping[str, Scalar]
 NO_EFFECT_ON_RESULTS = {"name", "sweep", "tracking", "output", "resume", "workers", "hydra"}
 # Named whenever they differ. Other keys are named only where these leave two jobs alike.
 _ALWAYS_NAMED = ("dataset", "model", "resampling", "cost", "seed")
-_DIGESTS = {"data hash": "data", "functions hash": "functions"}
 
 
 def job_values(job: JobRecord) -> Values:
     """Its variables, and the settings that all its candidates share."""
-    config = {key: value for key, value in job.config.items() if key not in NO_EFFECT_ON_RESULTS}
+    # The candidates' own labels already tell what was listed or compared.
+    listings = {"compare", *(key for key in ("formula", "model") if isinstance(job.config.get(key), list))}
+    config = {key: value for key, value in job.config.items() if key not in NO_EFFECT_ON_RESULTS | listings}
     settings = flattened(shared_values([candidate.settings for candidate in job.candidates]))
-    digests = {key: job.digests[digest][:8] for key, digest in _DIGESTS.items()}
-    return {**flattened(config), **settings, "dataset": job.dataset["name"], **digests}
+    return {**flattened(config), **settings, "dataset": job.dataset["name"]}
+
+
+def hashes(job: JobRecord) -> Values:
+    """The last resort for telling apart runs whose settings are the same."""
+    return {f"{name} hash": job.digests[name][:8] for name in ("data", "functions")}
 
 
 def shared_values(several: Sequence[Values]) -> Values:
@@ -36,7 +41,7 @@ def distinguishing(several: Sequence[Values]) -> list[Values]:
         return len({tuple(values.get(key) for key in by) for values in several})
 
     def length(key: str) -> tuple[bool, int, int]:
-        return key in _DIGESTS, max(len(str(values.get(key, ""))) for values in several), len(key)
+        return key.endswith(" hash"), max(len(str(values.get(key, ""))) for values in several), len(key)
 
     # Short values go first, so `degree=2` is chosen over the formula that it fills in.
     for key in sorted(differing, key=length):

@@ -7,18 +7,17 @@ from bootfold.core.records import CandidateRecord, JobRecord
 from bootfold.reporting.grid import Grid
 from bootfold.reporting.methods import headline
 from bootfold.reporting.notes import gathered_notes
-from bootfold.reporting.numbers import R_DIGITS, count, interval_heading, number
+from bootfold.reporting.numbers import R_DIGITS, count, number, percent
 from bootfold.reporting.overview import Failure, Overview, rank_of
-from bootfold.reporting.tables import Row, candidate_grids, coefficient_grid, result_grids
+from bootfold.reporting.tables import candidate_grids, coefficient_grids, result_grids
+from bootfold.reporting.tables.rows import Row
 from bootfold.reporting.text import markdown_text
 
 MOST_ROWS = 30
 
 
 def candidate_summary(job: JobRecord, candidate: CandidateRecord) -> str:
-    grids = candidate_grids(candidate, R_DIGITS, MOST_ROWS)
-    if "coefficients" in candidate.tables:
-        grids.append(coefficient_grid(candidate, MOST_ROWS))
+    grids = candidate_grids(candidate, R_DIGITS, MOST_ROWS) + coefficient_grids(candidate, MOST_ROWS)
     about = headline(Overview([replace(job, candidates=(candidate,))]))
     return _joined(
         f"**{markdown_text(candidate.label)}**" if candidate.varied else "",
@@ -49,7 +48,7 @@ def _standing(job: JobRecord, candidate: CandidateRecord) -> str:
     if row.difference():
         sentence += (
             f": its {row.quantity.title} differs from the best by {number(row.metric('_diff'))}, "
-            f"{interval_heading(row.quantity)} {row.interval('_diff')}"
+            f"{percent(row.quantity.level)} interval {row.interval('_diff')}"
         )
     return sentence + "."
 

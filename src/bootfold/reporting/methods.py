@@ -8,9 +8,11 @@ from bootfold.core.records import CandidateRecord, JobRecord
 from bootfold.reporting.numbers import percent
 from bootfold.reporting.overview import Overview
 
-_SHORT_NAMES = {"bca": "BCa", "nested_cv": "nested CV", "t": "Student's t"}
+_SHORT_NAMES = {"bca": "BCa", "bc": "BC", "nested_cv": "nested CV", "t": "Student's t"}
 _METHODS = {
     "bca": "the bias-corrected and accelerated (BCa) method (Efron, 1987)",
+    "bc": "the bias-corrected percentile method",
+    "t": "Student's t distribution, centred on the bias-corrected estimate",
     "percentile": "the percentile method",
     "basic": "the basic (reverse percentile) method",
     "normal": "the normal approximation, centred on the bias-corrected estimate",
@@ -83,7 +85,9 @@ def _formula(jobs: Sequence[JobRecord]) -> str:
 
 def _rows(job: JobRecord) -> str:
     rows, name = int(job.candidates[0].metrics["n"]), job.dataset["name"]
-    return counted(rows, "simulated row") if name == "simulated" else f"{counted(rows, 'row')} of {name}"
+    if name == "simulated":
+        return counted(rows, "simulated row")
+    return counted(rows, "row") + ("" if name in ("inline", "DataFrame") else f" of {name}")
 
 
 def _data(jobs: Sequence[JobRecord]) -> Iterator[str]:
@@ -112,7 +116,7 @@ def _of_models(candidates: Sequence[CandidateRecord], most: int, formula: str) -
         yield f"Rows were weighted by {weights}, both in fitting and in scoring."
     costs = listed(dict.fromkeys(quantity.title for one in candidates for quantity in one.quantities))
     pooled = ", pooled over the held-out predictions" * (candidates[0].task != "simulation")
-    yield f"We estimated {costs} by {_either(one.facts['scheme'] for one in candidates)}{pooled}."
+    yield f"We estimated {costs} using {_either(one.facts['scheme'] for one in candidates)}{pooled}."
     custom = dict.fromkeys(
         _definition(cost)
         for one in candidates
@@ -146,7 +150,7 @@ def _span(key: str, candidates: Sequence[CandidateRecord]) -> str:
 
 
 def _of_statistics(candidates: Sequence[CandidateRecord]) -> Iterator[str]:
-    fitted = [one for one in candidates if "coefficients" in one.tables]
+    fitted = [one for one in candidates if "model" in one.facts]
     if fitted:
         formulas = _either(one.settings["formula"] for one in fitted)
         what = f"the coefficients of {formulas}, fitted by {_either(one.facts['model'] for one in fitted)}"
@@ -154,7 +158,7 @@ def _of_statistics(candidates: Sequence[CandidateRecord]) -> Iterator[str]:
         written = [statistic for one in candidates for statistic in one.settings["statistic"]]
         what = listed(dict.fromkeys(map(_definition, written)))
     schemes = _either(one.facts["scheme"] for one in candidates)
-    yield f"We estimated {what}, and assessed bias and standard error by {schemes}."
+    yield f"We estimated {what}, and assessed bias and standard error using {schemes}."
     yield _intervals(candidates)
     if any(one.metrics.get(f"{quantity.name}_nonfinite") for one in candidates for quantity in one.quantities):
         yield "Replicates that were not finite were counted, and infinite ones kept their place in the ordering."

@@ -67,3 +67,9 @@ def percent(share: float) -> str:
 
 def interval_heading(quantity: Quantity) -> str:
     return f"{percent(quantity.level)} " + ("interval" if quantity.side == "both" else f"{quantity.side} bound")
+
+
+def heading_of(quantity: Quantity) -> str:
+    """A cost's title with a capital. Statistics and expressions are the user's own spelling, and keep it."""
+    title = quantity.title
+    return title if quantity.larger_is_better is None or "(" in title else title[:1].upper() + title[1:]

@@ -1,6 +1,7 @@
 """Several jobs seen together. Runs are ranked against each other only if they are comparable."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ import pandas as pd
 from bootfold.core.errors import listed
 from bootfold.core.records import CandidateRecord, JobRecord, Quantity
 from bootfold.reporting.frames import frame_of, row_of
-from bootfold.reporting.labels import Values, distinguishing, job_values, label_of, shared_values
+from bootfold.reporting.labels import Values, distinguishing, hashes, job_values, label_of, shared_values
 from bootfold.reporting.numbers import extent
 from bootfold.reporting.seeds import SeedStudy, seed_studies
 
@@ -70,9 +71,11 @@ class Overview:
             return (Group({}, job.candidates, tuple((0, at) for at in range(len(job.candidates))), job.finding),)
         comparable: dict[Hashable, list[int]] = {}
         for at, job in enumerate(self.jobs):
-            comparable.setdefault(_question(job) or at, []).append(at)
+            comparable.setdefault(_question(job, self._values[at]), []).append(at)
         members = [part for some in comparable.values() for part in self._apart_by_seed(some)]
         told = distinguishing([shared_values([self._values[at] for at in some]) for some in members])
+        if len(set(map(label_of, told))) < len(told):
+            told = [{**values, "job": some[0] + 1} for values, some in zip(told, members, strict=True)]
         return tuple(self._group(values, some) for values, some in zip(told, members, strict=True))
 
     @cached_property
@@ -116,7 +119,16 @@ class Overview:
 
     @cached_property
     def _values(self) -> list[Values]:
-        return [job_values(job) for job in self.jobs]
+        values = [job_values(job) for job in self.jobs]
+        # The data's hash also follows the columns in use, so it counts only between jobs that ask the same.
+        asked = [
+            (label_of(own), *(one.label for one in job.candidates)) for own, job in zip(values, self.jobs, strict=True)
+        ]
+        uses = Counter(asked)
+        return [
+            {**own, **hashes(job)} if uses[key] > 1 else own
+            for own, job, key in zip(values, self.jobs, asked, strict=True)
+        ]
 
     def _apart_by_seed(self, members: list[int]) -> list[list[int]]:
         """LOOCV splits alike under every seed, but a candidate should not compete with itself."""
@@ -129,24 +141,25 @@ class Overview:
         return [members] if len(set(map(label_of, seedless))) == len(members) else list(by_seed.values())
 
     def _group(self, values: Values, members: list[int]) -> Group:
-        entries: dict[str, tuple[Place, CandidateRecord]] = {}  # by label, so a rerun replaces the earlier run
+        entries: dict[str, tuple[Place, CandidateRecord]] = {}  # by label, so that a rerun replaces the earlier run
         for at, told in zip(members, distinguishing([self._values[at] for at in members]), strict=True):
             for position, candidate in enumerate(self.jobs[at].candidates):
                 own = candidate.label if candidate.varied or not told else ""
                 label = ", ".join(filter(None, [label_of(told), own]))
+                if label in entries and entries[label][1].settings != candidate.settings:
+                    label += f" (job {at + 1})"
                 entries[label] = (at, position), replace(candidate, label=label, varied={**told, **candidate.varied})
         places, candidates = zip(*entries.values(), strict=True)
-        finding = self.jobs[members[0]].finding
-        if len(members) > 1 or not finding:
+        finding = self.jobs[members[-1]].finding
+        if candidates[0].task != "statistic" and (not finding or any(at != members[-1] for at, _ in places)):
             candidates, finding = _ranked_afresh(candidates)
         return Group(values, candidates, places, finding)
 
 
-def _question(job: JobRecord) -> Hashable | None:
-    """Equal for jobs that can be ranked together. None for a job that stands alone."""
-    first = job.candidates[0]
-    if first.task == "statistic":
-        return None
+def _question(job: JobRecord, values: Values) -> Hashable:
+    """Equal for jobs that can be ranked together. Statistics are never ranked, so only a rerun joins one."""
+    if job.candidates[0].task == "statistic":
+        return label_of(values), tuple(candidate.label for candidate in job.candidates)
     scored = {
         (replace(one.quantities[0], interval_method=""), one.facts["scale"], _ranking_expression(one))
         for one in job.candidates

@@ -17,7 +17,7 @@ from bootfold.reporting.numbers import BRIEF_DIGITS, R_DIGITS
 from bootfold.reporting.overview import Failure, Overview
 from bootfold.reporting.provenance import Provenance
 from bootfold.reporting.recipe import recipe_of
-from bootfold.reporting.tables import coefficient_grid, result_grids
+from bootfold.reporting.tables import coefficient_grids, result_grids
 from bootfold.reporting.text import printable
 
 if TYPE_CHECKING:
@@ -36,8 +36,7 @@ def html_report(jobs: Sequence[JobRecord], provenance: Provenance, failures: Seq
     overview = Overview(jobs)
     featured = _featured(overview)
     grids = result_grids(overview, BRIEF_DIGITS, MOST_ROWS)
-    if len(featured) == 1 and "coefficients" in featured[0].tables:
-        grids.append(coefficient_grid(featured[0], MOST_ROWS))
+    grids += [grid for candidate in featured for grid in coefficient_grids(candidate, MOST_ROWS)]
     plots = [*overview_figures(overview).values(), *(p for one in featured for p in candidate_figures(one).values())]
     return (
         _templates()

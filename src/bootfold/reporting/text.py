@@ -24,7 +24,3 @@ def spreadsheet_text(cell: object) -> object:
     if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
         return "'" + cell
     return cell
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bootfold.core.records import CandidateRecord, JobRecord
 from bootfold.reporting.figures.classes import class_plots
 from bootfold.reporting.figures.coefficients import coefficient_plot
-from bootfold.reporting.figures.comparison import comparison_plot, difference_plot, sweep_plots
+from bootfold.reporting.figures.comparison import comparison_plots, difference_plot, sweep_plots
 from bootfold.reporting.figures.predictions import prediction_plot
 from bootfold.reporting.figures.replicates import bootstrap_plot, jackknife_plot
 from bootfold.reporting.figures.seeds import seed_plots
@@ -48,8 +48,7 @@ def overview_figures(overview: Overview) -> dict[str, Plot]:
     with styled():
         if len(groups) == 1:
             candidates = groups[0].candidates
-            if len(candidates) > 1:
-                plots["comparison"] = comparison_plot(candidates)
+            plots = _comparisons(comparison_plots(candidates))
             if len(candidates) > 1 and f"{groups[0].quantity.name}_diff" in groups[0].best.metrics:
                 plots["differences"] = difference_plot(groups[0])
             if "bias2" in candidates[0].metrics:
@@ -58,8 +57,12 @@ def overview_figures(overview: Overview) -> dict[str, Plot]:
             for place, study in enumerate(studies[:MOST_STUDIES], 1):
                 plots |= {_numbered(name, place): plot for name, plot in seed_plots(study).items()}
         else:
-            plots = {_numbered("comparison", place): plot for place, plot in enumerate(sweep_plots(groups), 1)}
+            plots = _comparisons(sweep_plots(groups))
     return plots
+
+
+def _comparisons(plots: Sequence[Plot]) -> dict[str, Plot]:
+    return {_numbered("comparison", place): plot for place, plot in enumerate(plots, 1)}
 
 
 def _numbered(name: str, place: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from matplotlib.ticker import FuncFormatter
@@ -12,9 +13,8 @@ from bootfold.core.records import CandidateRecord, Quantity
 from bootfold.reporting.figures.layouts import MOST_ROWS, Path, flexibility, mark_beyond, path_of, row_marks, row_plot
 from bootfold.reporting.figures.scales import Window, around, around_best, metric, plain_tick
 from bootfold.reporting.figures.style import BLUE, GREY, INK, SERIES, VERMILION, Look, Plot, wrapped
-from bootfold.reporting.numbers import interval_heading, percent
+from bootfold.reporting.numbers import heading_of, interval_heading, percent
 from bootfold.reporting.overview import Group, rank_of
-from bootfold.reporting.text import capitalised
 
 MOST_QUANTITIES = 4
 _MOST_WHISKERS = 40  # more than this many become a band
@@ -31,18 +31,34 @@ class _Scores:
     simplest: Mask  # the one-standard-error choice, where that is not the best
     floor: tuple[str, float] | None  # the error that no model can beat
     scored_on: str
+    interval: str
 
     @classmethod
     def of(cls, candidates: Sequence[CandidateRecord]) -> "_Scores":
         first = candidates[0]
         quantity = first.quantities[0]
         values, lows, highs, training = (
-            metric(candidates, quantity.name + suffix) for suffix in ("", "_ci_low", "_ci_high", "_train")
+            np.array([one.metrics.get(one.quantities[0].name + suffix, np.nan) for one in candidates], dtype=float)
+            for suffix in ("", "_ci_low", "_ci_high", "_train")
         )
+        headings = {interval_heading(one.quantities[0]) for one in candidates}
+        if len({one.quantities[0].title for one in candidates}) > 1 and first.task == "statistic":
+            quantity = replace(quantity, title="Estimate")
         wins = metric(candidates, "rank") == 1
         simplest = np.array([bool(one.facts.get("one_se_choice")) for one in candidates]) & ~wins & wins.any()
         scored_on = {"simulation": "Expected test", "statistic": "Estimate"}.get(first.task, "Held-out")
-        return cls(quantity, values, lows, highs, training, wins & ~wins.all(), simplest, _floor(candidates), scored_on)
+        return cls(
+            quantity,
+            values,
+            lows,
+            highs,
+            training,
+            wins & ~wins.all(),
+            simplest,
+            _floor(candidates),
+            scored_on,
+            headings.pop() if len(headings) == 1 else "interval",
+        )
 
     @property
     def window(self) -> Window:
@@ -57,15 +73,15 @@ class _Scores:
     @property
     def title(self) -> str:
         better = {True: " (higher is better)", False: " (lower is better)", None: ""}
-        return wrapped(capitalised(self.quantity.title), 34) + better[self.quantity.larger_is_better]
+        return wrapped(heading_of(self.quantity), 34) + better[self.quantity.larger_is_better]
 
     @property
     def key(self) -> str:
-        return f"{self.scored_on}, with {interval_heading(self.quantity)}"
+        return f"{self.scored_on}, with {self.interval}"
 
     def caption(self, remark: str) -> str:
         what = self.quantity.title if self.scored_on == "Estimate" else f"{self.scored_on} {self.quantity.title}"
-        parts = [f"{what} of each candidate, with its {interval_heading(self.quantity)}.", remark]
+        parts = [f"{what} of each candidate, with its {self.interval}.", remark]
         if np.isfinite(self.training).any():
             parts.append("The training score is optimistic, because it is taken on the rows that were fitted.")
         if not self.window.holds(self.values).all():
@@ -73,25 +89,40 @@ class _Scores:
         return " ".join(filter(None, parts))
 
 
-def comparison_plot(candidates: Sequence[CandidateRecord], remark: str = "") -> Plot:
-    path = path_of(candidates)
-    return _curve(_Scores.of(candidates), path, remark) if path else _dots(candidates, remark)
+def comparison_plots(candidates: Sequence[CandidateRecord], remark: str = "") -> list[Plot]:
+    """One plot or, where candidates have several statistics, one for each that some of them share."""
+    views = [list(candidates)]
+    if candidates[0].task == "statistic" and any(len(one.quantities) > 1 for one in candidates):
+        by_title: dict[str, list[CandidateRecord]] = {}
+        for one in candidates:
+            for quantity in one.quantities:
+                by_title.setdefault(quantity.title, []).append(replace(one, quantities=(quantity,)))
+        views = [view for view in by_title.values() if view[0].quantities[0].name != "intercept"]
+    shown = [view for view in views if len(view) > 1][:MOST_QUANTITIES]
+    return [
+        _curve(_Scores.of(view), path, remark) if (path := path_of(view)) else _dots(view, remark) for view in shown
+    ]
 
 
 def sweep_plots(groups: Sequence[Group]) -> list[Plot]:
     """Groups that are not ranked against each other, drawn together wherever they measure the same thing."""
-    alike: dict[str, list[CandidateRecord]] = {}
+    alike: dict[tuple[str, str], list[CandidateRecord]] = {}
     for group in groups:
         for one in group.candidates:
             metrics = {name: value for name, value in one.metrics.items() if name != "rank" or len(group.places) > 1}
-            alike.setdefault(group.quantity.title, []).append(replace(group.named(one), metrics=metrics))
+            measure = group.quantity.title, one.facts.get("scale", "")
+            alike.setdefault(measure, []).append(replace(group.named(one), metrics=metrics))
     remark = "Candidates are ranked only against those that share their rows and splits."
-    drawn = [candidates for candidates in alike.values() if len(candidates) > 1][:MOST_QUANTITIES]
-    return [comparison_plot(candidates, remark * (candidates[0].task != "statistic")) for candidates in drawn]
+    plots = (
+        plot
+        for candidates in alike.values()
+        for plot in comparison_plots(candidates, remark if candidates[0].task != "statistic" else "")
+    )
+    return list(islice(plots, MOST_QUANTITIES))
 
 
 def _curve(scores: _Scores, path: Path, remark: str) -> Plot:
-    plot = Plot(f"{capitalised(scores.quantity.title)} against {path.key}", scores.caption(remark), height=4)
+    plot = Plot(f"{heading_of(scores.quantity)} against {path.key}", scores.caption(remark), height=4)
     axes, window, alone = plot.add_subplot(), scores.window, len(path.lines) == 1
     path.set_x(axes)
     for place, ((label, at), (colour, marker)) in enumerate(zip(path.lines.items(), SERIES, strict=False)):
@@ -133,7 +164,7 @@ def _dots(candidates: Sequence[CandidateRecord], remark: str) -> Plot:
         shown = [shown[at] for at in np.argsort(order, kind="stable")]
         remark = f"{remark} Flexibility grows from top to bottom.".strip()
     scores = _Scores.of(shown)
-    title = f"{capitalised(scores.quantity.title)} of each candidate"
+    title = f"{heading_of(scores.quantity)} of each candidate"
     plot, axes = row_plot(title, scores.caption(remark), [candidate.label for candidate in shown])
     window, rows = scores.window, np.arange(len(shown))
     for some, look in ((~scores.wins, {"color": BLUE, "label": scores.key}), (scores.wins, _BEST)):

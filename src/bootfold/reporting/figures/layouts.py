@@ -97,6 +97,9 @@ def row_marks(axes: Axes, window: Window, rows: Any, values: Floats, ends: Seque
         return
     axes.hlines(rows, window.clipped(ends[0]), window.clipped(ends[1]), color=look["color"], linewidth=1.5)
     axes.plot(values[inside], rows[inside], linestyle="", zorder=3, **{"marker": "o", **look})
+    for runs_on, edge, arrow in ((ends[0] < window.low, window.low, "<"), (ends[1] > window.high, window.high, ">")):
+        if len(some := rows[runs_on & inside]):
+            axes.plot(np.full(len(some), edge), some, arrow, color=look["color"], markersize=4, clip_on=False)
     for row, value in zip(rows[~inside], values[~inside], strict=True):
         left = value < window.low
         text = f"← {number(value, 3)}" if left else number(value, 3) + " →" * bool(value > window.high)

@@ -17,11 +17,13 @@ from bootfold.reporting.numbers import interval_heading
 MOST_PANELS = 12
 _MOST_SPIKES = 60  # a statistic with no more distinct values than this is drawn value by value
 _MOST_NAMED = 4
+_MOST_OUTSTANDING = 200  # drawn whether or not the thinning picks them
 
 
 def bootstrap_plot(candidate: CandidateRecord) -> Plot:
     table = candidate.tables["replicates"]
     caption = f"The {len(table):,} bootstrap replicates, with the estimate from all rows and its interval."
+    methods = " or ".join(dict.fromkeys(method_name(quantity.interval_method) for quantity in candidate.quantities))
     plot = _panelled(candidate, "Bootstrap distribution", caption)
     for axes, quantity in _panels(plot, candidate):
         values = table[quantity.name].to_numpy(float)
@@ -31,8 +33,7 @@ def bootstrap_plot(candidate: CandidateRecord) -> Plot:
         if math.isfinite(estimate):
             axes.axvline(estimate, color=INK, label="Estimate")
         for end in drawable(np.array(ends)):
-            label = f"{interval_heading(quantity)} ({method_name(quantity.interval_method)})"
-            axes.axvline(end, color=VERMILION, linestyle="--", label=label)
+            axes.axvline(end, color=VERMILION, linestyle="--", label=f"{interval_heading(quantity)} ({methods})")
         window.set_x(axes)
         axes.locator_params(axis="y", integer=True)
         axes.grid(False, axis="x")
@@ -57,28 +58,22 @@ def jackknife_plot(candidate: CandidateRecord) -> Plot:
     left_out = table["left_out"]
     unit = "group" if candidate.settings["resampling"].get("groups") else "row"
     x = left_out.to_numpy(float) if unit == "row" else np.arange(1.0, len(table) + 1)
-    caption = f"The statistic with each {unit} left out in turn. The {unit}s that move it most are named."
-    shown = thinned(len(table))
-    caption += f" Of the others, a random {len(shown):,} are shown." * (len(shown) < len(table))
+    caption = f"The statistic with each {unit} left out in turn. Any {unit}s that stand out are named, up to four."
+    sample = thinned(len(table))
+    caption += f" Of the rest, a random {len(sample):,} are shown." * (len(sample) < len(table))
     plot = _panelled(candidate, "Leave-one-out values", caption)
     for axes, quantity in _panels(plot, candidate):
         values, estimate = table[quantity.name].to_numpy(float), candidate.metrics[quantity.name]
-        named = influential(values)
-        window = around(values[shown], values[named], [estimate], margin=0.1)
+        outstanding = _outstanding(values)
+        named, shown = outstanding[:_MOST_NAMED], np.union1d(sample, outstanding)
+        window = around(values[shown], [estimate], margin=0.1)
         if math.isfinite(estimate):
             axes.axhline(estimate, color=INK, linewidth=1, label="Estimate from all rows")
         axes.plot(x[shown], values[shown], "o", color=BLUE, label=f"One {unit} left out", **dot_look(len(shown)))
         if len(named):
             axes.plot(x[named], values[named], "D", color=VERMILION, label="Influential")
-        for at in named:
-            side = -1 if x[at] > x.mean() else 1
-            place: Look = {
-                "xytext": (6 * side, 0),
-                "textcoords": "offset points",
-                "ha": "left" if side > 0 else "right",
-            }
-            name = f"row {x[at]:.0f}" if unit == "row" else wrapped(left_out.iloc[at], 20, 1)
-            axes.annotate(name, (x[at], values[at]), va="center", fontsize=8, **place)
+        names = [str(name) for name in left_out.iloc[named]]
+        _write_names(axes, names, unit, x[named], values[named], around(x[shown]), window)
         window.set_y(axes)
         axes.locator_params(axis="x", integer=True)
         axes.set(xlabel=f"{unit.title()} left out", ylabel=wrapped(quantity.title, 36 if len(plot.axes) == 1 else 22))
@@ -86,14 +81,33 @@ def jackknife_plot(candidate: CandidateRecord) -> Plot:
     return plot.finished()
 
 
-def influential(values: Floats) -> Ints:
-    """Positions of the few values that lie furthest from the others, if they stand out."""
+def _write_names(axes: Axes, names: list[str], unit: str, x: Floats, y: Floats, across: Window, up: Window) -> None:
+    """Points that lie close together share one label, so that none is written over another."""
+    close = (np.abs(x - x[:, None]) < 0.2 * (across.high - across.low)) & (
+        np.abs(y - y[:, None]) < 0.05 * (up.high - up.low)
+    )
+    together: dict[int, list[int]] = {}
+    for at in range(len(names)):
+        together.setdefault(next((first for first in together if close[at, first]), at), []).append(at)
+    for some in together.values():
+        some.sort(key=lambda at: x[at])
+        on_the_left = x[some[0]] > (across.low + across.high) / 2
+        anchor = some[0] if on_the_left else some[-1]
+        text = ("" if unit != "row" else "rows " if len(some) > 1 else "row ") + ", ".join(
+            wrapped(names[at], 20, 1) for at in some
+        )
+        place: Look = {"xytext": (-6 if on_the_left else 6, 0), "ha": "right" if on_the_left else "left"}
+        axes.annotate(text, (x[anchor], y[anchor]), textcoords="offset points", va="center", fontsize=8, **place)
+
+
+def _outstanding(values: Floats) -> Ints:
+    """Positions of the values that lie well away from the others, the furthest first."""
     finite = np.flatnonzero(np.isfinite(values))
     if len(finite) < 2:
         return finite[:0]
     distances = np.abs(values[finite] - np.median(values[finite[thinned(len(finite), 100_000)]]))
     far = np.flatnonzero(distances > 1.9 * np.sqrt(np.mean(distances**2)))
-    return finite[far[np.argsort(-distances[far], kind="stable")[:_MOST_NAMED]]]
+    return finite[far[np.argsort(-distances[far], kind="stable")[:_MOST_OUTSTANDING]]]
 
 
 def _panelled(candidate: CandidateRecord, title: str, caption: str) -> Plot:
@@ -124,5 +138,5 @@ def _say_not_drawn(axes: Axes, values: Floats, window: Window) -> None:
         "undefined": np.isnan(values).sum(),
     }
     if parts := [f"{count:,} {where}" for where, count in counts.items() if count]:
-        width = 90 if len(axes.figure.axes) == 1 else 30
-        axes.set_title(wrapped(f"Not drawn: {', '.join(parts)}", width, 3), loc="right", fontsize=8, color=GREY)
+        text = "Not drawn: " + (", " if len(axes.figure.axes) == 1 else ",\n").join(parts)
+        axes.set_title(text, loc="right", fontsize=8, color=GREY)

@@ -5,8 +5,8 @@ import numpy as np
 from bootfold.reporting.figures.layouts import MOST_ROWS, mark_beyond, path_of, row_marks, row_plot
 from bootfold.reporting.figures.scales import around, around_best, thinned
 from bootfold.reporting.figures.style import BLUE, INK, VERMILION, Look, Plot, wrapped
+from bootfold.reporting.numbers import heading_of
 from bootfold.reporting.seeds import SeedStudy
-from bootfold.reporting.text import capitalised
 
 _MOST_SEEDS = 100
 
@@ -22,8 +22,8 @@ def _spread(study: SeedStudy) -> Plot:
     window = (
         around_best(middle, low, high, int(study.wins.argmax()), values.ravel()) if study.is_contest else around(values)
     )
-    title = _titled(f"{capitalised(quantity.title)} under {len(values):,} seeds", study)
-    caption = f"{capitalised(quantity.title)} under each seed, and its median. The spread is due to random draws alone."
+    title = _titled(f"{heading_of(quantity)} under {len(values):,} seeds", study)
+    caption = f"{heading_of(quantity)} under each seed, and its median. The spread is due to random draws alone."
     values = values[thinned(len(values), _MOST_SEEDS)]
     faint: Look = {"color": BLUE, "alpha": max(0.15, min(0.6, 4 / len(values)))}
     path = path_of(study.seeds[0])
@@ -35,7 +35,7 @@ def _spread(study: SeedStudy) -> Plot:
         axes.plot(path.x[at], middle[at], "o-", color=INK, label="Median")
         mark_beyond(axes, window, path.x[at], middle[at], INK)
         window.set_y(axes)
-        axes.set_ylabel(wrapped(capitalised(quantity.title), 40))
+        axes.set_ylabel(wrapped(heading_of(quantity), 40))
     else:
         at = np.argsort(-study.wins, kind="stable")[:MOST_ROWS]
         plot, axes = row_plot(title, caption, [study.labels[one] for one in at])
@@ -44,7 +44,7 @@ def _spread(study: SeedStudy) -> Plot:
         tick = {"color": INK, "marker": "|", "markersize": 16, "markeredgewidth": 1.6, "label": "Median"}
         row_marks(axes, window, range(len(at)), middle[at], [middle[at]] * 2, **tick)
         window.set_x(axes)
-        axes.set_xlabel(wrapped(capitalised(quantity.title), 50))
+        axes.set_xlabel(wrapped(heading_of(quantity), 50))
     return plot.finished()
 
 

@@ -11,7 +11,7 @@ from bootfold.reporting.figures.scales import Window, around_best, metric, thinn
 from bootfold.reporting.figures.style import BLUE, GREEN, INK, ORANGE, PALE, Look, Plot, wrapped
 from bootfold.reporting.numbers import number
 from bootfold.reporting.overview import rank_of
-from bootfold.reporting.tables import ERROR_PARTS
+from bootfold.reporting.tables.costs import ERROR_PARTS
 
 _TITLE = "Where the expected test error comes from"
 _CAPTION = "The expected test MSE is the sum of the squared bias, the variance and the irreducible error."

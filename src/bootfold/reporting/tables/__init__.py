@@ -1,0 +1,64 @@
+"""Which numbers each kind of result shows, and under what headings."""
+
+import numpy as np
+
+from bootfold.core.errors import counted
+from bootfold.core.records import CandidateRecord
+from bootfold.reporting.grid import Grid
+from bootfold.reporting.numbers import count, number, p_value
+from bootfold.reporting.overview import Overview
+from bootfold.reporting.seeds import SeedStudy
+from bootfold.reporting.tables.costs import cost_grids, lone_cost_grids
+from bootfold.reporting.tables.rows import Row, add_varying, left_out
+from bootfold.reporting.tables.statistics import statistic_grids
+
+
+def result_grids(overview: Overview, digits: int, most: int) -> list[Grid]:
+    """A job's tables, or the one table of a sweep. Each shows at most `most` candidates."""
+    groups = overview.groups
+    if len(groups) == 1 and len(groups[0].candidates) == 1:
+        return candidate_grids(groups[0].best, digits, most)
+    grids = [_over_seeds(study, most) for study in overview.studies]
+    if costs := [group for group in groups if group.best.task != "statistic"]:
+        grids += cost_grids(costs, digits, most, over_seeds=bool(overview.studies))
+    if statistics := [group for group in groups if group.best.task == "statistic"]:
+        rows = [Row(g.label, one, q) for g in statistics for one in g.candidates for q in one.quantities]
+        grids += statistic_grids(rows, digits, most)
+    return [grid for grid in grids if grid.figures]
+
+
+def candidate_grids(candidate: CandidateRecord, digits: int, most: int) -> list[Grid]:
+    rows = [Row("", candidate, quantity) for quantity in candidate.quantities]
+    if candidate.task == "statistic":
+        return statistic_grids(rows, digits, most)
+    return [grid for grid in lone_cost_grids(rows, digits) if grid.figures]
+
+
+def coefficient_grids(candidate: CandidateRecord, most: int) -> list[Grid]:
+    """None if the model has no coefficients, or if they are the statistics and so are shown already."""
+    if candidate.task == "statistic" or "coefficients" not in candidate.tables:
+        return []
+    table = candidate.tables["coefficients"]
+    shown, whose = table.head(most), f": {candidate.label}" * bool(candidate.varied)
+    grid = Grid(f"Coefficients of the fit to all rows{whose}", footnote=left_out(len(table) - most, "term"))
+    grid.add("Term", shown["term"], "label")
+    for heading, name in {"Estimate": "estimate", "Std. error": "std_error", "Statistic": "statistic"}.items():
+        grid.add(heading, map(number, shown.get(name, ())))
+    grid.add("p", map(p_value, shown.get("p_value", ())))
+    return [grid]
+
+
+def _over_seeds(study: SeedStudy, most: int) -> Grid:
+    values, wins, labels = study.metric(study.quantity.name), study.wins, study.labels
+    with np.errstate(invalid="ignore", over="ignore"):
+        means = values.mean(axis=0)
+    order = np.lexsort([-means if study.quantity.larger_is_better else means, -wins])[:most].tolist()
+    title = f"Over {counted(len(study.seeds), 'seed')}" + (f", with {study.label}" if study.label else "")
+    grid = Grid(title, strong={0} if study.is_contest else set(), footnote=left_out(len(labels) - most, "candidate"))
+    add_varying(grid, "Candidate", [labels[at] for at in order])
+    if study.is_contest:
+        grid.add("Wins", [count(wins[at]) for at in order])
+    grid.add(f"Mean {study.quantity.title}", [number(means[at]) for at in order])
+    grid.add("Lowest", [number(values[:, at].min()) for at in order])
+    grid.add("Highest", [number(values[:, at].max()) for at in order])
+    return grid

@@ -1,0 +1,150 @@
+"""Tables of held-out costs."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from bootfold.core.records import CandidateRecord
+from bootfold.reporting.grid import Grid
+from bootfold.reporting.numbers import count, heading_of, interval_heading, number, p_value
+from bootfold.reporting.overview import Group, rank_of
+from bootfold.reporting.tables.rows import Row, add_groups, add_intervals, add_varying, left_out
+
+# By the suffix that follows a cost's name.
+_OTHER_ESTIMATES = {"_adjusted": "bias-adjusted", "_632": ".632", "_632plus": ".632+"}
+_AFTER_SELECTION = {"_test": "On the test rows", "_nested": "The whole selection (nested)"}
+_FEW_ROWS = 12  # a sweep over seeds with more than this lists only its winners
+_MARKS = {"*": "Within one standard error of the best.", "†": "The simplest of those."}
+ERROR_PARTS = {"bias2": "Squared bias", "variance": "Variance", "irreducible": "Irreducible"}
+
+
+def cost_grids(groups: Sequence[Group], digits: int, most: int, over_seeds: bool) -> list[Grid]:
+    total = sum(len(group.candidates) for group in groups)
+    each = 1 if over_seeds and total > _FEW_ROWS else total if total <= most else max(most // len(groups), 1)
+    rows = [
+        Row(group.label, group.candidates[at], group.candidates[at].quantities[0])
+        for group in groups[:most]
+        for at in group.order[:each]
+    ]
+    title = "Candidates from best to worst" if len(groups) == 1 else "Results, ranked only where they are comparable"
+    ranking = _ranking("The winner of each comparison" if each == 1 and total > len(groups) else title, rows, digits)
+    hidden = left_out(len(groups) - most, "result") if each == 1 else left_out(total - len(rows), "candidate")
+    ranking.footnote = " ".join(filter(None, [ranking.footnote, _bayes_error(rows), hidden]))
+    every = [Row(group.label, one, q) for group in groups[:most] for one in group.candidates for q in one.quantities]
+    if len(groups) > 1:
+        return [ranking, _after_selection(every, digits)]
+    declared = [row for row in every if row.quantity == row.candidate.quantities[0]][:most]
+    return [
+        ranking,
+        _after_selection(every, digits),
+        _other_costs(rows, digits),
+        _error_parts(declared),
+        _fits(declared),
+    ]
+
+
+def lone_cost_grids(rows: Sequence[Row], digits: int) -> list[Grid]:
+    """Of one candidate, with a row for each cost."""
+    return [_costs_alone(rows, digits), _after_selection(rows, digits), _error_parts(rows[:1])]
+
+
+def _ranking(title: str, rows: Sequence[Row], digits: int) -> Grid:
+    grid = Grid(title)
+    add_groups(grid, rows)
+    if any(row.candidate.varied for row in rows):
+        grid.add("Candidate", [row.candidate.label for row in rows], "label")
+    if any(rank_of(row.candidate) < np.inf for row in rows) and len(rows) > len({row.group for row in rows}):
+        grid.strong = {at for at, row in enumerate(rows) if rank_of(row.candidate) == 1}
+        grid.add("Rank", [count(row.candidate.metrics.get("rank")) + _mark(row.candidate) for row in rows])
+        marks = {_mark(row.candidate) for row in rows}
+        grid.footnote = " ".join(f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in marks)
+    mixed = add_varying(grid, "Cost", [row.quantity.title for row in rows])
+    grid.add("Estimate" if mixed else heading_of(rows[0].quantity), [row.estimate(digits) for row in rows])
+    add_intervals(grid, rows)
+    grid.add("Difference from best", [row.difference() for row in rows])
+    grid.add("Training", [number(row.metric("_train")) for row in rows], "extra")
+    return grid
+
+
+def _mark(candidate: CandidateRecord) -> str:
+    if candidate.facts.get("one_se_choice") and rank_of(candidate) > 1:
+        return "†"
+    return "*" if candidate.metrics.get("within_one_se") else ""
+
+
+def _bayes_error(rows: Sequence[Row]) -> str:
+    first, *others = {number(row.candidate.metrics.get("bayes_error")) for row in rows}
+    return f"The Bayes error, which no classifier can beat, is {first}." if first and not others else ""
+
+
+def _other_costs(rows: Sequence[Row], digits: int) -> Grid:
+    grid = _labelled("Other estimates", rows)
+    for place, quantity in enumerate({q.name: q for row in rows for q in row.candidate.quantities}.values()):
+        same, title = [row._replace(quantity=quantity) for row in rows], heading_of(quantity)
+        if place:
+            grid.add(title, [row.estimate(digits) for row in same])
+            add_intervals(grid, same)
+        for suffix, kind in _OTHER_ESTIMATES.items():
+            grid.add(f"{title}, {kind}", [row.estimate(digits, suffix) for row in same])
+    return grid
+
+
+def _costs_alone(rows: Sequence[Row], digits: int) -> Grid:
+    grid = Grid("Estimated costs", footnote=_bayes_error(rows))
+    grid.add("Cost", [row.quantity.title for row in rows], "label")
+    grid.add("Estimate", [row.estimate(digits) for row in rows])
+    add_intervals(grid, rows)
+    grid.add("Std. error", [number(row.metric("_se")) for row in rows])
+    grid.add("Training", [number(row.metric("_train")) for row in rows])
+    for suffix, heading in _OTHER_ESTIMATES.items():
+        grid.add(heading.capitalize(), [row.estimate(digits, suffix) for row in rows])
+    return grid
+
+
+def _after_selection(rows: Sequence[Row], digits: int) -> Grid:
+    found = [(row, suffix) for row in rows for suffix in _AFTER_SELECTION if row.metric(suffix) is not None]
+    grid = Grid("The winner, scored on rows that had no part in choosing it")
+    if found:
+        add_varying(grid, "Settings", [row.group for row, _ in found])
+        grid.add("Scored", [_AFTER_SELECTION[suffix] for _, suffix in found], "label")
+        mixed = add_varying(grid, "Cost", [row.quantity.title for row, _ in found])
+        quantity = found[0][0].quantity
+        grid.add("Estimate" if mixed else heading_of(quantity), [row.estimate(digits, end) for row, end in found])
+        grid.add(interval_heading(quantity), [row.interval(suffix) for row, suffix in found], "interval")
+        grid.add("Std. error", [number(row.metric(f"{suffix}_se")) for row, suffix in found], "extra")
+    return grid
+
+
+def _error_parts(rows: Sequence[Row]) -> Grid:
+    grid = _labelled("Where the expected test error comes from", rows)
+    for name, heading in ERROR_PARTS.items():
+        _add_metric(grid, heading, rows, name, number)
+    return grid
+
+
+def _fits(rows: Sequence[Row]) -> Grid:
+    rows = [row for row in rows if "aic" in row.candidate.metrics]
+    if len({row.candidate.metrics["aic"] for row in rows}) < 2:
+        return Grid("")
+    grid = _labelled("Fits to all rows", rows)
+    deviance = "deviance_full" if "deviance_full" in rows[0].candidate.metrics else "deviance"
+    _add_metric(grid, "Deviance", rows, deviance, lambda value: number(value, 5))
+    _add_metric(grid, "AIC", rows, "aic", lambda value: number(value, 5))
+    _add_metric(grid, "Df", rows, "anova_df", count)
+    _add_metric(grid, "Deviance change", rows, "anova_deviance", number)
+    _add_metric(grid, "p", rows, "anova_p", p_value)
+    if any("anova_p" in row.candidate.metrics for row in rows):
+        grid.footnote = "p is from a chi-squared test against the previous candidate, if they are nested. "
+    if len({row.candidate.facts["response"] for row in rows}) > 1:
+        grid.footnote += "Deviance and AIC compare only candidates with the same left side."
+    return grid
+
+
+def _labelled(title: str, rows: Sequence[Row]) -> Grid:
+    grid = Grid(title)
+    add_varying(grid, "Candidate", [row.candidate.label for row in rows])
+    return grid
+
+
+def _add_metric(grid: Grid, heading: str, rows: Iterable[Row], name: str, shown: Callable[[float | None], str]) -> None:
+    grid.add(heading, [shown(row.candidate.metrics.get(name)) for row in rows])

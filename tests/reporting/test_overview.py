@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import bootfold
+from bootfold.reporting.notes import gathered_notes
+from bootfold.reporting.overview import Overview
+
+
+def sweep(over, **keys):
+    return bootfold.run(**{"dataset": "mtcars", "formula": "mpg ~ wt", **keys}, sweep=over)
+
+
+def test_jobs_that_share_splits_stand_as_if_they_had_been_one_job():
+    formula, values = "mpg ~ poly(wt, ${degree})", {"degree": [1, 2, 3]}
+    together, apart = bootfold.run(dataset="mtcars", formula=formula, compare=values), sweep(values, formula=formula)
+    for name in ("candidate", "rank", "within_one_se", "rmse_diff", "rmse_diff_ci_low", "rmse_diff_ci_high"):
+        assert apart.table[name].tolist() == together.table[name].tolist()
+    assert apart.finding == together.finding
+
+
+def test_formulas_that_use_different_columns_are_paired():
+    results = sweep({"formula": ["mpg ~ wt", "mpg ~ wt + hp"]})
+    assert results.table["rank"].tolist() == [2, 1]
+
+
+@pytest.mark.parametrize(
+    "over",
+    [
+        {"resampling": ["loocv", "kfold"]},
+        {"cost": ["rmse", "mae"]},
+        {"cost": [{"expr": "mean(abs(y - yhat))"}, {"expr": "max(abs(y - yhat))"}]},
+        {"formula": ["mpg ~ wt", "log(mpg) ~ wt"]},
+        {"formula": ["mpg ~ wt", "hp ~ wt"]},
+        {"weights": ["cyl", "gear"]},
+        {"dataset.where": ["cyl > 4", "cyl < 8"]},
+        {"seed": [1, 2]},
+    ],
+)
+def test_runs_that_are_not_comparable_are_not_ranked_together(over):
+    groups = Overview(sweep(over).jobs).groups
+    assert [len(group.candidates) for group in groups] == [1, 1]
+    assert groups[0].label != groups[1].label
+
+
+def test_a_crossed_sweep_is_ranked_within_each_scheme():
+    results = sweep({"resampling": ["loocv", "kfold"], "degree": [1, 2]}, formula="mpg ~ poly(wt, ${degree})")
+    assert results.table[["group", "candidate", "rank"]].to_numpy().tolist() == [
+        ["resampling=loocv", "degree=1", 2],
+        ["resampling=loocv", "degree=2", 1],
+        ["resampling=kfold", "degree=1", 2],
+        ["resampling=kfold", "degree=2", 1],
+    ]
+    assert Overview(results.jobs).leaders(3) == [(1, 0), (3, 0), (0, 0)]
+
+
+def test_wins_are_counted_over_seeds(over_seeds):
+    table = over_seeds.table
+    winners = table.loc[table.groupby("seed")["rmse"].idxmin(), "degree"]
+    (study,) = Overview(over_seeds.jobs).studies
+    assert study.wins.tolist() == [(winners == degree).sum() for degree in (1, 2, 3)]
+    assert over_seeds.finding.startswith(f"Over 8 seeds, degree={winners.mode()[0]} won")
+
+
+def test_a_candidate_does_not_compete_with_itself_when_seeds_split_alike():
+    results = sweep({"seed": [0, 1, 2]}, formula=["mpg ~ wt", "mpg ~ hp"], resampling="loocv")
+    assert results.finding == "Over 3 seeds, mpg ~ wt won every time."
+
+
+def test_a_job_that_was_run_twice_is_shown_once(degrees):
+    (group,) = Overview(degrees.jobs * 2).groups
+    assert [candidate.label for candidate in group.candidates] == degrees.table["candidate"].tolist()
+    assert group.finding == degrees.finding
+
+
+def test_a_note_is_said_once_and_names_the_candidates_that_have_it(degrees):
+    (job,) = degrees.jobs
+    candidates = [replace(one, notes=("All.", "Some.")[: 1 + (at > 7)]) for at, one in enumerate(job.candidates)]
+    overview = Overview([replace(job, candidates=tuple(candidates), notes=("The job.",))])
+    assert gathered_notes(overview) == ["The job.", "All.", "degree=9 and degree=10: Some."]
+
+
+def test_a_job_that_was_rerun_with_more_candidates_shows_each_once():
+    def job(formulas):
+        return bootfold.run(dataset="mtcars", formula=formulas).jobs[0]
+
+    jobs = [job(["mpg ~ wt", "mpg ~ hp"]), job(["mpg ~ wt", "mpg ~ qsec", "mpg ~ wt + hp"])]
+    assert Overview(jobs).table[["candidate", "rank"]].to_numpy().tolist() == [
+        ["mpg ~ hp", 3],
+        ["mpg ~ wt", 2],
+        ["mpg ~ qsec", 4],
+        ["mpg ~ wt + hp", 1],
+    ]
+
+
+def test_runs_on_a_changed_predictor_are_both_kept():
+    y = [1, 3, 2, 5, 4, 6]
+    frames = [pd.DataFrame({"x": x, "y": y}) for x in ([1, 2, 3, 4, 5, 6], [1, 2, 3, 4, 6, 5])]
+    jobs = [bootfold.run(dataset=frame, formula="y ~ x", resampling="loocv").jobs[0] for frame in frames]
+    assert [label[:10] for label in Overview(jobs).table["candidate"]] == ["data hash="] * 2
+
+
+def test_statistics_are_never_ranked(vaccine):
+    assert Overview(vaccine.jobs * 2).finding == vaccine.finding
+    results = bootfold.run(dataset="mtcars", sweep={"statistic": ["mean(mpg)", "median(mpg)"]})
+    assert "rank" not in results.table
+    assert results.table["statistic"].tolist() == pytest.approx([20.090625, 19.2])

@@ -1,0 +1,129 @@
+import html
+import json
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+import yaml
+from markdown_it import MarkdownIt
+
+import bootfold
+from bootfold.reporting.markdown import candidate_summary, sweep_summary
+from bootfold.reporting.methods import methods_paragraphs
+from bootfold.reporting.overview import Failure, Overview
+from bootfold.reporting.provenance import Provenance
+from bootfold.reporting.recipe import recipe_of
+from bootfold.reporting.report import html_report, notebook_html
+
+VERSIONS = {"bootfold": "9.9.9", "numpy": "2.0.0"}
+
+
+def provenance(jobs):
+    ids = [[f"run{job}x{at}" for at in range(len(one.candidates))] for job, one in enumerate(jobs)]
+    return Provenance([VERSIONS] * len(jobs), ids)
+
+
+def methods(results):
+    (paragraph,) = methods_paragraphs(Overview(results.jobs), [VERSIONS])
+    return paragraph
+
+
+@pytest.fixture(scope="module")
+def page(degrees):
+    return html_report(degrees.jobs, provenance(degrees.jobs))
+
+
+def test_the_page_runs_from_the_finding_to_the_command(page, degrees):
+    text = html.unescape(page)
+    landmarks = [degrees.finding, "2.792", "Figure 1.", "Methods", "poly(wt, ${degree})"]
+    landmarks += [degrees.jobs[0].digests["data"], "numpy 2.0.0", "bootfold reproduce run0x1"]
+    places = [text.index(landmark) for landmark in landmarks]
+    assert places == sorted(places)
+
+
+def test_the_page_refers_to_nothing_outside_itself(page):
+    assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"data:"}
+    assert not re.search(r"<script|url\(|@import", page)
+
+
+def test_the_same_runs_give_the_same_bytes_after_a_trip_through_json(page, degrees):
+    def stored(value):
+        return json.loads(json.dumps(value))
+
+    (job,) = degrees.jobs
+    candidates = [replace(one, facts=stored(one.facts), settings=stored(one.settings)) for one in job.candidates]
+    jobs = [replace(job, candidates=tuple(candidates), config=stored(job.config))]
+    assert html_report(jobs, provenance(jobs)) == page
+
+
+def test_the_config_on_the_page_gives_the_same_numbers(page, degrees):
+    config = yaml.safe_load(html.unescape(re.search(r'<pre id="config">(.*?)</pre>', page, re.DOTALL)[1]))
+    assert bootfold.run(**config).table["rmse"].equals(degrees.table["rmse"])
+
+
+def test_a_sweep_lists_what_each_job_adds_to_the_shared_config(over_seeds):
+    recipe = recipe_of(Overview(over_seeds.jobs), provenance(over_seeds.jobs))
+    assert "seed" not in yaml.safe_load(recipe.config)
+    settings, run_id = recipe.runs.rows()[5]
+    assert (settings, run_id[:4]) == ("seed: 5", "run5")
+
+
+def test_a_sweep_with_no_finished_job_still_gives_the_reasons():
+    assert "It broke." in html_report([], Provenance([], []), [Failure("seed=1", "It broke.")])
+
+
+def test_methods_say_what_was_done(degrees, transmission, vaccine, over_seeds):
+    expected = [
+        (degrees, ["32 rows of mtcars", "10 models of mpg", "leave-one-out", "paired differences", "bootfold 9.9.9"]),
+        (transmission, ["logistic regression", "vs ~ wt", "exceeded 0.4", "95% confidence intervals"]),
+        (vaccine, ["mean(cases[patients == 0])", "10,000", "one-sided 95% lower", "percentile"]),
+        (over_seeds, ["seeds 0 to 7"]),
+    ]
+    for results, phrases in expected:
+        assert [phrase for phrase in phrases if phrase not in methods(results)] == []
+    assert "paired" not in methods(transmission)
+
+
+def test_markdown_has_the_standing_and_a_real_table(degrees):
+    (job,) = degrees.jobs
+    render = MarkdownIt().enable("table").render
+    assert "Rank 2 of 10: its RMSE differs from the best by 0.09549" in render(
+        candidate_summary(job, job.candidates[2])
+    )
+    assert re.search(r"<td[^>]*><strong>2\.791732</strong>", render(sweep_summary([job])))
+
+
+def test_names_full_of_markup_stay_text_on_every_page(marked_up):
+    failures = [Failure("<u>", "<script>")]
+    render = MarkdownIt().enable("table").render
+    pages = [
+        html_report([marked_up], provenance([marked_up]), failures),
+        notebook_html(Overview([marked_up]), failures),
+        render(sweep_summary([marked_up], failures)),
+        render(candidate_summary(marked_up, marked_up.candidates[0])),
+    ]
+    for page in pages:
+        assert not re.search("<(script|i|u|em|code)>[^e]|<b>x|\x1b", page)
+        assert "y ~ `<i>$x$`" in html.unescape(page)
+
+
+@pytest.mark.slow
+def test_a_browser_shows_and_prints_the_page_offline(long_formulas, tmp_path):
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    long_formulas.report(path := tmp_path / "report.html")
+    with playwright.sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=chromium).new_page(offline=True)
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(path.as_uri())
+        assert {url for url in requests if not url.startswith("data:")} == {path.as_uri()}
+        assert page.inner_text(".finding") == long_formulas.finding
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+        for media, width in (("screen", 380), ("print", 660)):
+            page.emulate_media(media=media)
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.pdf().startswith(b"%PDF")
