@@ -79,7 +79,7 @@ def test_a_failed_job_of_a_sweep_warns_and_is_listed():
             raise ValueError("too few")
         return x.mean()
 
-    keys = {"dataset": "mtcars", "statistic": "fragile(mpg, ${limit})", "resampling": "jackknife"}
+    keys = CARS | {"cost": "fragile(yhat, ${limit})"}
     with pytest.warns(UserWarning, match="1 job of 3 failed.*limit=2.*too few"):
         results = bootfold.run(**keys, functions={"fragile": fragile}, sweep={"limit": "1..3"})
     assert (len(results.table), [failure.label for failure in results.failures]) == (2, ["limit=2"])

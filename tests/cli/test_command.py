@@ -56,8 +56,7 @@ def test_no_job_runs_unless_all_are_valid(command):
 
 def test_the_other_jobs_outlive_one_that_fails(as_json):
     Path("f.py").write_text(FRAGILE)
-    words = ("dataset=mtcars", "functions=f.py", "statistic=fragile(mpg, ${limit})", "resampling=jackknife")
-    done = as_json("-m", *words, "limit=1,2,3")
+    done = as_json("-m", *CARS, "functions=f.py", "cost=fragile(yhat, ${limit})", "limit=1,2,3")
     assert (done.status, len(done.lines)) == (1, 2)
     assert "limit=2" in done.err
     assert "too few" in done.err
