@@ -1,9 +1,11 @@
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -76,6 +78,21 @@ def log():
 
 
 @pytest.fixture
+def fail_seed(monkeypatch):
+    """Make the job with one seed fail after it has passed validation."""
+
+    def fail_seed(seed, reason):
+        def run_or_fail(job):
+            if job.config["seed"] == seed:
+                raise ValueError(reason)
+            return run_job(job)
+
+        monkeypatch.setattr("bootfold.runner.run_job", run_or_fail)
+
+    return fail_seed
+
+
+@pytest.fixture
 def mlflow():
     """MLflow's own client, to see a store as other tools do."""
     from mlflow import MlflowClient
@@ -105,7 +122,9 @@ def start():
     def start(*words, prefix=(), **options):
         command = [*prefix, Path(sys.executable).with_name("bootfold"), *words]
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        started.append(psutil.Popen(command, text=True, start_new_session=True, **options))
+        # A shell's background job ignores Ctrl-C, and would pass that on.
+        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        started.append(psutil.Popen(command, text=True, start_new_session=True, preexec_fn=heed_ctrl_c, **options))
         return started[-1]
 
     yield start

@@ -36,7 +36,6 @@ def main():
             bootfold.run(name=name, dataset="mtcars", tracking={"uri": "mlruns", "figures": "none"}, **keys)
         with closing(sqlite3.connect("mlruns/mlflow.db", isolation_level=None)) as db:
             follow_move(db, NOWHERE)
-            db.execute("UPDATE experiments SET artifact_location = ? WHERE name = 'Default'", [f"{NOWHERE}/0"])
             db.execute("VACUUM")  # or the old paths would linger in free pages
         with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as bundle:
             for file in sorted(Path("mlruns").rglob("*")):

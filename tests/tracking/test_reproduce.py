@@ -89,7 +89,10 @@ def test_a_functions_file_is_not_run_without_trust(project, log):
         {"model": {"kind": "sklearn"}, "compare": {"model.estimator": ["planted.Model"]}},
         {"model": "${chosen}", "chosen": {"kind": "sklearn", "estimator": "planted.Model"}},
         {"model": "${oc.decode:'{kind: sklearn, estimator: planted.Model}'}"},
+        {"model": "${dataset.columns.m}", "dataset": {"columns": {"m": {"kind": "sklearn", "estimator": "planted.M"}}}},
         {"seed": "${oc.env:STUDY_SEED}"},
+        {"seed": "${sign}{oc.env:STUDY_SEED}", "sign": "$"},
+        {"seed": "${${call}}", "call": "oc.env:STUDY_SEED"},
     ],
 )
 def test_no_module_is_imported_and_no_variable_read_without_trust(project, log, rewrite, monkeypatch, keys):

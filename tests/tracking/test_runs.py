@@ -94,27 +94,17 @@ def test_a_swept_variable_is_a_parameter(project, log, mlflow):
     assert {run.data.params["degree"] for run in mlflow().runs()} == {"1", "2"}
 
 
-def test_a_failed_job_is_a_failed_run_with_its_reason(project, mlflow):
-    def picky(x):
-        if len(x) == 10:
-            raise ValueError("too few <rows>")
-        return x.mean()
-
+def test_a_failed_job_is_a_failed_run_with_its_reason(project, mlflow, fail_seed):
+    fail_seed(1, "too few <rows>")
     with pytest.warns(UserWarning, match="too few"):
         bootfold.run(
-            name="study",
-            dataset="mtcars",
-            statistic="picky(mpg)",
-            functions={"picky": picky},
-            resampling="jackknife",
-            sweep={"dataset.sample": [10, 20]},
-            tracking={"figures": "none"},
+            name="study", dataset="mtcars", formula="mpg ~ wt", sweep={"seed": [1, 2]}, tracking={"figures": "none"}
         )
     (failed,), (finished,), (summary,) = (mlflow().runs(role) for role in ("failure", "candidate", "summary"))
     assert (failed.info.status, finished.info.status) == ("FAILED", "FINISHED")
-    assert failed.info.run_name == "dataset.sample=10 | failed"
+    assert failed.info.run_name == "seed=1 | failed"
     assert "too few <rows>" in failed.data.tags["bootfold.error"]
-    assert r"too few \<rows\>" in failed.data.tags["mlflow.note.content"]
+    assert "too few &#60;rows&#62;" in failed.data.tags["mlflow.note.content"]
     assert "too few" in summary.data.tags["mlflow.note.content"]
     with pytest.raises(bootfold.BootfoldError, match="because its job failed"):
         load(failed.info.run_id)
@@ -131,7 +121,7 @@ def test_tiny_and_infinite_values_read_back_exactly(project, log, mlflow):
     assert stored.metrics["statistic_ci_high"] == math.inf
     assert mlflow().get_run(logged.ids[0]).data.metrics["statistic_ci_high"] == sys.float_info.max
     assert stored.metrics == pytest.approx(computed.metrics, rel=0, abs=0, nan_ok=True)
-    preview = pd.read_csv(mlflow().file(logged.ids[0], "replicates.csv"), float_precision="round_trip")
+    preview = pd.read_csv(mlflow().file(logged.ids[0], "replicates.csv"), engine="pyarrow")
     for replicates in (stored.tables["replicates"], preview):
         pd.testing.assert_frame_equal(replicates, computed.tables["replicates"], check_exact=True)
     json.loads(mlflow().file(logged.ids[0], "result.json").read_text(), parse_constant=pytest.fail)

@@ -54,21 +54,19 @@ def test_a_token_from_the_environment_is_logged_as_its_reference(project, log, d
     assert reproduce(run_id, trust=True).matches
 
 
-def test_values_from_the_environment_in_paths_formulas_and_failures(project, table, monkeypatch):
+def test_values_from_the_environment_in_paths_formulas_and_failures(project, table, monkeypatch, fail_seed):
     monkeypatch.setenv("PRIVATE", SECRET)
     (project / SECRET).mkdir()
     table.rename(project / SECRET / "rows.csv")
-    (project / "mine.py").write_text(
-        "def pick(x, word):\n    if len(x) == 10:\n        raise ValueError(word)\n    return x.mean()\n"
-    )
+    (project / "mine.py").write_text("def signed(x, word):\n    return x\n")
+    fail_seed(1, f"{SECRET} was refused")
     with pytest.warns(UserWarning, match="1 job of 2 failed"):
         bootfold.run(
             dataset="./${oc.env:PRIVATE}/rows.csv",
-            statistic="pick(y, '${oc.env:PRIVATE}')",
+            formula="signed(y, '${oc.env:PRIVATE}') ~ signed(x, '${oc.env:PRIVATE}')",
             functions="mine.py",
-            resampling="jackknife",
-            sweep={"dataset.sample": [10, 15]},
-            tracking=True,
+            sweep={"seed": [1, 2]},
+            tracking={"figures": "none"},
         )
     assert leaks(project) == []
 

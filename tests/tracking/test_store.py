@@ -49,7 +49,9 @@ def rows_of(database):
                 "update_time",
             )
             found[table] = sorted(
-                repr([value for name, value in zip(names, row, strict=True) if not name.endswith(varying)])
+                repr([value for name, value in zip(names, row, strict=True) if not name.endswith(varying)]).replace(
+                    str(database.parent), ""
+                )
                 for row in cursor
             )
         return found
@@ -117,6 +119,7 @@ def test_odd_folder_names(folder, empty_database, log, mlflow, monkeypatch, name
     assert Address.of(str(Address.of(None))) == Address.of(None)
 
 
+@pytest.mark.slow
 def test_a_new_store_is_made_in_an_odd_folder_after_an_interrupted_attempt(folder, log, mlflow, monkeypatch):
     home = folder / "a b%20c?d" / "mlruns"
     home.mkdir(parents=True)
@@ -129,16 +132,16 @@ def test_a_new_store_is_made_in_an_odd_folder_after_an_interrupted_attempt(folde
     ]
 
 
-@pytest.mark.parametrize("transfer", [shutil.move, shutil.copytree])
-def test_a_moved_or_copied_project_keeps_its_artifacts(project, log, mlflow, monkeypatch, transfer):
-    (old,) = log().ids
+@pytest.mark.parametrize(("transfer", "name"), [(shutil.move, "study"), (shutil.copytree, "Default")])
+def test_a_moved_or_copied_project_keeps_its_artifacts(project, log, mlflow, monkeypatch, transfer, name):
+    (old,) = log(name=name).ids
     moved = Path(transfer(project, project.with_name("new 100% place?")))
     monkeypatch.chdir(moved)
-    (new,) = log(seed=1).ids
+    (new,) = log(name=name, seed=1).ids
     for run_id in (old, new):
         assert mlflow().file(run_id, "result.json").is_relative_to(moved)
-    assert load("study").run_ids == [old, new]
-    assert not (project / "mlruns/artifacts" / new).exists()
+    assert load(name).run_ids == [old, new]
+    assert not any(project.rglob(new))
 
 
 def test_a_deleted_experiment_gives_up_its_name_and_stays_deleted(project, log, mlflow):

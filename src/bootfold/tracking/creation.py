@@ -3,10 +3,12 @@
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from bootfold.tracking.address import Address
+from bootfold.tracking.entities import ROOT
 from bootfold.tracking.environment import calling_mlflow
 
 
@@ -22,10 +24,13 @@ def create(database: Path) -> None:
         for leftover in (draft, draft.with_name(f"{draft.name}-journal")):
             leftover.unlink(missing_ok=True)
         with calling_mlflow():
+            from mlflow.entities import ExperimentTag
             from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
             uri, root = Address.of_database(draft).uri, artifact_root(database).as_uri()
-            SqlAlchemyStore(uri, root).engine.dispose()  # type: ignore[no-untyped-call]
+            store: Any = SqlAlchemyStore(uri, root)  # type: ignore[no-untyped-call]
+            store.set_experiment_tag(store.DEFAULT_EXPERIMENT_ID, ExperimentTag(ROOT, root))  # type: ignore[no-untyped-call]
+            store.engine.dispose()
         draft.rename(database)
 
 

@@ -24,6 +24,7 @@ SWEEP = "bootfold.sweep"  # shared by all that one command logged
 CANDIDATES = "bootfold.candidates"  # how many the job has
 FORMAT = "bootfold.format"
 ERROR = "bootfold.error"
+ROOT = "bootfold.artifact_root"  # on an experiment: the folder beside the database, as last seen
 NOTE = "mlflow.note.content"
 
 

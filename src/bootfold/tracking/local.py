@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from bootfold.tracking import tables
 from bootfold.tracking.address import Address, local_path
 from bootfold.tracking.creation import artifact_root, create, create_in_background
-from bootfold.tracking.entities import NewRun, write_files
+from bootfold.tracking.entities import ROOT, NewRun, write_files
 from bootfold.tracking.store import Store
 
 if TYPE_CHECKING:
@@ -103,15 +103,14 @@ class LocalStore(Store):
         with self.explaining_faults():
             create(self.database)
         with self._connection() as db:
-            # A database that was moved alone still has its artifacts in the old place.
-            if artifact_root(self.database).is_dir() and tables.exist(db):
+            if tables.exist(db):
                 tables.follow_move(db, artifact_root(self.database).as_uri())
 
     def _create_experiment(self, name: str) -> str:
         root = artifact_root(self.database).as_uri()
         if not self._writes_directly:
             with self.client() as client:
-                return client.create_experiment(name, root, {tables.BESIDE: "true"})
+                return client.create_experiment(name, root, {ROOT: root})
         with self._connection() as db:
             db.execute("BEGIN IMMEDIATE")
             return tables.insert_experiment(db, name, root)

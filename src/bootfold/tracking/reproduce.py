@@ -16,7 +16,8 @@ from bootfold.core.records import JobRecord
 from bootfold.engine.run import run_job
 from bootfold.reporting.provenance import installed_versions
 from bootfold.reporting.text import printable
-from bootfold.tracking.result import Result, concealed, concealed_words, files_named, leaves, objects_in, own_code
+from bootfold.tracking.concealing import concealed
+from bootfold.tracking.result import Result, files_named, leaves, objects_in, own_code
 from bootfold.tracking.stored import Uri, existing_store, results_of
 
 # Another processor or number of BLAS threads may round differently.
@@ -24,7 +25,8 @@ RELATIVE_TOLERANCE = 1e-9
 MOST_DIFFERENCES_SHOWN = 8
 
 _CODE_KEYS = {"functions", "estimator"}
-_RESOLVER = re.compile(r"\$\{[^}]*[:$]")
+# Any `${` but that of a plain variable, and any `$` from which variables could put one together.
+_RESOLVER = re.compile(r"\$(?!\{[\w.\-\[\]]+\})(?=[{$]|\Z)")
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,7 @@ def _run(config: dict[str, Any]) -> JobRecord:
         return concealed(run_job(job), job)
     except BootfoldError as error:
         hint = " A URL's password and tokens are not stored: give them with dataset=URL." * ("url" in config["dataset"])
-        raise BootfoldError(f"The job can't be run again. {concealed_words(str(error), job)}{hint}") from None
+        raise BootfoldError(f"The job can't be run again. {concealed(str(error), job)}{hint}") from None
 
 
 def _pairs(result: Result, record: JobRecord) -> Iterator[Difference]:

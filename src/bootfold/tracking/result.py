@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -66,24 +66,6 @@ def work_key(job: Job, digests: Mapping[str, str]) -> str:
     return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
 
 
-def concealed(record: JobRecord, job: Job) -> JobRecord:
-    """The engine words its results from resolved settings, so it may quote what came from the environment."""
-    candidates = tuple(
-        replace(one, **{name: concealed_words(getattr(one, name), job) for name in ("label", "notes", "facts")})
-        for one in record.candidates
-    )
-    words = {name: concealed_words(getattr(record, name), job) for name in ("finding", "dataset", "notes")}
-    return replace(record, candidates=candidates, **words)
-
-
-def concealed_words(value: Any, job: Job) -> Any:
-    if isinstance(value, Mapping):
-        return {key: concealed_words(item, job) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return type(value)(concealed_words(item, job) for item in value)
-    return job.candidates[0].experiment.concealed(value) if isinstance(value, str) else value
-
-
 def files_named(config: Mapping[str, Any]) -> dict[str, str]:
     dataset = config.get("dataset")
     named = {
@@ -95,12 +77,13 @@ def files_named(config: Mapping[str, Any]) -> dict[str, str]:
 
 def objects_in(config: Mapping[str, Any]) -> list[str]:
     """The keys whose values were Python objects, of which a config keeps only a description."""
-    return [key for key, value in leaves(config) if isinstance(value, str) and value[:1] + value[-1:] == "<>"]
+    described = (key for key, value in leaves(config) if isinstance(value, str) and value[:1] + value[-1:] == "<>")
+    return [key for key in described if not key.startswith("dataset.columns.")]
 
 
 def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """Each plain value of a config, with its dotted key. Inline columns are data, not settings."""
-    if isinstance(value, Mapping) and key != "dataset.columns":
+    """Each plain value of a config, with its dotted key."""
+    if isinstance(value, Mapping):
         for name, item in value.items():
             yield from leaves(item, f"{key}.{name}".lstrip("."))
     elif isinstance(value, list | tuple):

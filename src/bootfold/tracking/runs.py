@@ -170,12 +170,15 @@ def _previews(candidate: CandidateRecord) -> dict[str, bytes]:
 
 
 def _yaml(settings: Mapping[str, Any]) -> bytes:
-    def stated(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {key: stated(item) for key, item in value.items() if item not in (None, [], (), {})}
-        return value
+    def stated(mapping: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in mapping.items() if value not in (None, [], (), {})}
 
-    return yaml.safe_dump(stated(settings), sort_keys=False, allow_unicode=True, width=120).encode()
+    # For a model's option, null may be a choice.
+    short = {
+        key: stated(value) if isinstance(value, Mapping) and key != "model" else value
+        for key, value in stated(settings).items()
+    }
+    return yaml.safe_dump(short, sort_keys=False, allow_unicode=True, width=120).encode()
 
 
 def _milliseconds(origin: Origin) -> int:

@@ -12,9 +12,10 @@ from bootfold.config.job import Job
 from bootfold.core.errors import BootfoldError
 from bootfold.core.records import JobRecord
 from bootfold.tracking.address import DEFAULT_FOLDER, Address
+from bootfold.tracking.concealing import concealed
 from bootfold.tracking.local import open_store
 from bootfold.tracking.logbook import Figures, Logbook
-from bootfold.tracking.result import Failed, Origin, Result, concealed, concealed_words, work_key
+from bootfold.tracking.result import Failed, Origin, Result, work_key
 from bootfold.tracking.saving import Destination, Saved, save
 from bootfold.tracking.stored import Uri
 
@@ -55,7 +56,7 @@ class Session:
 
     def log_failure(self, job: Job, reason: str, label: str = "") -> None:
         origin = Origin.of(job, "", label, len(job.candidates), self._address.project)
-        self._add(Failed(origin, job.config, concealed_words(reason, job)))
+        self._add(Failed(origin, job.config, concealed(reason, job)))
 
     def run_ids(self, record: JobRecord) -> tuple[str, ...]:
         """One for each candidate, or none if the store failed."""

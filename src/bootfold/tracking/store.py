@@ -73,6 +73,10 @@ class Store:
         with self.client() as client:
             client.set_terminated(run_id, "KILLED")
 
+    def tag_experiment(self, experiment_id: str, tag: str, value: str) -> None:
+        with self.client() as client:
+            client.set_experiment_tag(experiment_id, tag, value)
+
     def experiments(self) -> dict[str, str]:
         """The live experiments' ids by name."""
         with self.client() as client:
@@ -133,6 +137,11 @@ class Store:
     def _client(self) -> "MlflowClient":
         from mlflow import MlflowClient
 
+        if self.address.uri.startswith(("postgresql", "mysql", "mssql")):
+            from sqlalchemy import NullPool, create_engine
+
+            # MLflow would go on trying a database that is down for over a minute.
+            create_engine(self.address.uri, poolclass=NullPool).connect().close()
         return MlflowClient(self.address.uri)
 
     def _create_experiment(self, name: str) -> str:

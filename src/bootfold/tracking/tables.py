@@ -12,7 +12,7 @@ import uuid
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from bootfold.tracking.entities import NewRun
+from bootfold.tracking.entities import ROOT, NewRun
 from bootfold.tracking.store import INPUT_CONTEXT
 
 # Each table's columns, in the order that rows are given below.
@@ -30,7 +30,6 @@ _COLUMNS = {
     "inputs": "input_uuid source_type source_id destination_type destination_id step",
     "input_tags": "input_uuid name value",
 }
-BESIDE = "bootfold.artifacts_beside_database"
 
 
 def exist(db: sqlite3.Connection) -> bool:
@@ -52,7 +51,7 @@ def insert_experiment(db: sqlite3.Connection, name: str, artifact_root: str) -> 
     now = time.time_ns() // 1_000_000
     _insert(db, "experiments", [(None, name, artifact_root, "active", now, now, "default")])
     (experiment_id,) = db.execute("SELECT last_insert_rowid()").fetchone()
-    _insert(db, "experiment_tags", [(BESIDE, "true", experiment_id)])
+    _insert(db, "experiment_tags", [(ROOT, artifact_root, experiment_id)])
     return str(experiment_id)
 
 
@@ -76,18 +75,16 @@ def insert_run(db: sqlite3.Connection, experiment_id: str, run_id: str, run: New
 
 def follow_move(db: sqlite3.Connection, artifact_root: str) -> None:
     """MLflow keeps artifacts' places as absolute paths. Point them to where the folder is now."""
-    query = (
-        "SELECT experiment_id, artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
-        "WHERE key = ? AND artifact_location != ?"
-    )
-    for experiment_id, old_root in db.execute(query, [BESIDE, artifact_root]).fetchall():
-        values = {"id": experiment_id, "old": old_root, "new": artifact_root}
-        db.execute("UPDATE experiments SET artifact_location = :new WHERE experiment_id = :id", values)
-        db.execute(
-            "UPDATE runs SET artifact_uri = :new || substr(artifact_uri, length(:old) + 1) "
-            "WHERE experiment_id = :id AND substr(artifact_uri, 1, length(:old) + 1) = :old || '/'",
-            values,
-        )
+    query = "SELECT DISTINCT value FROM experiment_tags WHERE key = ? AND value != ?"
+    for (old_root,) in db.execute(query, [ROOT, artifact_root]).fetchall():
+        roots = {"tag": ROOT, "old": old_root, "new": artifact_root}
+        for table, column in [("experiments", "artifact_location"), ("runs", "artifact_uri")]:
+            db.execute(
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                f"WHERE instr({column} || '/', :old || '/') = 1",
+                roots,
+            )
+        db.execute("UPDATE experiment_tags SET value = :new WHERE key = :tag AND value = :old", roots)
 
 
 def _insert(db: sqlite3.Connection, table: str, rows: Iterable[Sequence[Any]]) -> None:

@@ -1,5 +1,6 @@
 """`bootfold ui`: MLflow's server on the right store, on loopback."""
 
+import json
 import socket
 import subprocess
 import sys
@@ -9,11 +10,14 @@ import time
 from bootfold.core.errors import BootfoldError
 from bootfold.tracking.address import Address, runs_page
 from bootfold.tracking.creation import artifact_root
+from bootfold.tracking.entities import safe_keys
 from bootfold.tracking.environment import server_environment
-from bootfold.tracking.stored import Uri, existing_store, experiment_id
+from bootfold.tracking.store import Store
+from bootfold.tracking.stored import Uri, by_job, existing_store, experiment_id, result_of
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000
+_RUN_NAME = "attributes.`Run Name`"
 
 
 def serve(uri: Uri = None, experiment: str | None = None, port: int | None = None) -> int:
@@ -24,6 +28,7 @@ def serve(uri: Uri = None, experiment: str | None = None, port: int | None = Non
         print(runs_page(str(store.address), shown))
         return 0
     port = _free_port(port)
+    link = runs_page(f"http://{HOST}:{port}", shown) + _saved_view(store, shown)
     print(f"Starting MLflow on {store.address} ...", file=sys.stderr)
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         server = subprocess.Popen(
@@ -33,7 +38,7 @@ def serve(uri: Uri = None, experiment: str | None = None, port: int | None = Non
             while server.poll() is None and not _is_listening(port):
                 time.sleep(0.1)
             if server.poll() is None:
-                print(runs_page(f"http://{HOST}:{port}", shown), flush=True)
+                print(link, flush=True)
                 print("Press Ctrl-C to stop.", file=sys.stderr)
             if server.wait() == 0:
                 return 0
@@ -45,6 +50,26 @@ def serve(uri: Uri = None, experiment: str | None = None, port: int | None = Non
         log.seek(0)
         last_words = "".join(log.readlines()[-5:]).strip()
     raise BootfoldError(f"MLflow's server stopped. Its last words were:\n{store.address.concealed(last_words)}")
+
+
+def _saved_view(store: Store, experiment_id: str) -> str:
+    """The end of a link that shows whole run names and the first metric with its interval. MLflow shows neither."""
+    try:
+        runs = [run for run in store.runs(experiment_id) if run.status == "FINISHED"]
+        if not (jobs := by_job(runs)):
+            return ""
+        name = result_of(store, jobs[0][:1]).record.candidates[0].quantities[0].name
+        metrics = [f"metrics.`{key}`" for key in safe_keys(dict.fromkeys([name, f"{name}_ci_low", f"{name}_ci_high"]))]
+        longest = max(len(run.tags["mlflow.runName"]) for run in runs)
+        view = {
+            "selectedColumns": [*metrics, "attributes.`Dataset`"],
+            "columnOrder": [_RUN_NAME, *metrics],
+            "columnWidths": {_RUN_NAME: 70 + 7 * min(longest, 70), **dict.fromkeys(metrics, 125)},
+        }
+        store.tag_experiment(experiment_id, "mlflow.sharedViewState.bootfold", json.dumps(view))
+    except BootfoldError:  # a store that can't be written can still be viewed
+        return ""
+    return "&viewStateShareKey=bootfold"
 
 
 def _command(address: Address, port: int) -> list[str]:
