@@ -63,19 +63,10 @@ def test_the_example_runs_from_another_folder(way, wheel, checkout, tmp_path):
     packages = next(environment.glob("lib/*/site-packages"))
     (packages / "zz_borrowed.pth").write_text(sysconfig.get_path("purelib") + os.linesep)
     source = {"wheel": [wheel], "git": [f"git+{checkout.as_uri()}"], "editable": ["--editable", checkout]}[way]
-    run(
-        environment / "bin/pip",
-        "install",
-        "-q",
-        "--no-deps",
-        "--no-index",
-        "--no-build-isolation",
-        "--ignore-installed",
-        *source,
-    )
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
+    run(environment / "bin/pip", "install", "-q", *offline, *source)
 
     home = run(environment / "bin/python", "-c", "import bootfold; print(bootfold.__file__)", cwd=tmp_path)
     assert home.startswith(str(checkout if way == "editable" else packages))
-    assert "2.791732" in run(
-        environment / "bin/bootfold", "experiment=mtcars_loocv", "tracking=none", "output=json", cwd=tmp_path
-    ).replace("2.7917319", "2.791732")
+    table = run(environment / "bin/bootfold", "experiment=mtcars_loocv", "tracking=none", cwd=tmp_path)
+    assert "2.791732" in table
