@@ -55,6 +55,13 @@ def test_a_damaged_file_gets_a_message(name, saved, refusal):
     assert refusal(saved("not what it says\n", name)).startswith(name)
 
 
+def test_damaged_offsets_get_a_message(people, tmp_path, saved, refusal):
+    people[["smoker"]].to_feather(tmp_path / "a.feather", compression="uncompressed")
+    offsets = np.array([0, 2, 5], "<i8").tobytes()
+    damaged = (tmp_path / "a.feather").read_bytes().replace(offsets, np.array([0, 2**40, 5], "<i8").tobytes())
+    assert "b.feather can't be read" in refusal(saved(damaged, "b.feather"))
+
+
 def test_format_overrules_the_extension(saved, load):
     assert load(saved('{"x": 1}\n', "a.txt"), format="jsonl").n == 1
 

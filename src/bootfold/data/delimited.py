@@ -39,7 +39,8 @@ class Delimited(Grid):
         rows = (_row(line, cells) for line, cells in self._records(2 if announced else 1))
         head = list(islice(filter(lambda row: any(row.cells), rows), len(lines) + (dataset.skip or 0)))
         layout = Layout(name, head, dataset, "line")
-        super().__init__(layout, _headers(layout))
+        # Between bare commas, one cell too many is likelier to be a number like 1,500 than a row's name.
+        super().__init__(layout, _headers(layout, may_lack_first=self.separator != "," or self._text.has_quotes))
         if not dataset.encoding and self._text.encoding != "utf-8":
             self.inferred["encoding"] = self._text.encoding
         if not dataset.separator and self.separator not in (",", separators.NONE):
@@ -132,8 +133,9 @@ class Delimited(Grid):
                 by_mark[mark][position] = markers
         mark = self.dataset.decimal or ("," if by_mark[","] else ".")
         # Further down, a column of whole numbers may hold 1.234, which must mean what Arrow takes it for.
-        whole = by_mark[""] if self.dataset.decimal or self.decimal_mark(mark) == mark else {}
-        return mark, by_mark[mark] | whole
+        if by_mark[""] and (self.dataset.decimal or self.decimal_mark(mark) == mark):
+            return mark, by_mark[mark] | by_mark[""]
+        return mark, by_mark[mark]
 
     def _lost_digits(self, position: int, values: Arrow) -> bool:
         """Whether a column that starts as whole numbers has, further down, a very long one or a code like 01067."""
@@ -202,7 +204,7 @@ def _row(line: int, cells: list[str]) -> Row:
     return Row(line, [tidied(cell) for cell in cells])
 
 
-def _headers(layout: Layout) -> list[str]:
+def _headers(layout: Layout, may_lack_first: bool) -> list[str]:
     """The header's names, one for each cell of a usual row."""
     names = list(layout.header.cells)
     widths = Counter(len(row.cells) for row in layout.body)
@@ -217,6 +219,5 @@ def _headers(layout: Layout) -> list[str]:
     # R's write.table gives the row names no cell in the header.
     firsts = [row.cells[0] for row in usual]
     is_counter = all(first.isdecimal() and len(first) < 12 for first in firsts) and firsts[:2] == ["1", "2"]
-    if width == len(names) + 1 and len(set(firsts)) == len(firsts) and (is_counter or 0 not in layout.numeric):
-        return ["", *names]
-    return names
+    are_row_names = len(set(firsts)) == len(firsts) and (is_counter or 0 not in layout.numeric)
+    return ["", *names] if may_lack_first and are_row_names and width == len(names) + 1 else names

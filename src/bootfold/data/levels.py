@@ -22,7 +22,7 @@ def tidied(text: str) -> str:
     """Text with composed accents and single spaces, and nothing that can't be seen."""
     if not text.isascii():
         text = _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
-    return " ".join(text.split())
+    return " ".join(text.replace("\0", "").split())
 
 
 def sort_key(text: str) -> tuple[str, str, str]:

@@ -84,7 +84,7 @@ def plain_mark(texts: Collection[str], chosen: str | None, of_file: Callable[[st
 
 
 def could_be_codes(texts: Collection[str]) -> bool:
-    """Whether a column that starts with these may have zeros in front that matter, or too many digits for a float."""
+    """Whether a column that has these may have zeros in front that matter, or too many digits for a float."""
     widths = set(map(len, texts))
     return all(map(str.isdecimal, texts)) and ((len(widths) == 1 and widths != {1}) or max(widths) > EXACT_DIGITS)
 

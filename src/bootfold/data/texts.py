@@ -26,8 +26,9 @@ SHORT_COLUMN = 200
 
 def from_strings(texts: Arrow, origin: Origin) -> Variable:
     if len(texts) > SHORT_COLUMN and origin.declared != "text":
-        first = {tidied(text) for text in texts[:SHORT_COLUMN].drop_null().to_pylist()}
-        if variable := _plain_numbers(texts, first, origin) or _iso_dates(texts, first, origin):
+        rows = np.linspace(0, len(texts) - 1, SHORT_COLUMN).astype(int).tolist()
+        sample = {tidied(text) for row in rows if (text := texts[row].as_py())}
+        if variable := _plain_numbers(texts, sample, origin) or _iso_dates(texts, sample, origin):
             return variable
     return from_dictionary(texts.dictionary_encode(), origin, is_factor=False)
 
@@ -85,14 +86,14 @@ def _are_place_codes(texts: Collection[str]) -> bool:
     return not _REGIONS.isdisjoint(texts) or (len(texts) > 1 and all(re.fullmatch("[A-Z]{2}", text) for text in texts))
 
 
-def _plain_numbers(texts: Arrow, first: set[str], origin: Origin) -> Variable | None:
+def _plain_numbers(texts: Arrow, sample: set[str], origin: Origin) -> Variable | None:
     dataset, reader = origin.dataset, origin.reader
-    first = set(filter(is_number, first))
-    mark = plain_mark(first, dataset.decimal, reader.decimal_mark)
-    if mark is None or (reader.has_types and len(first) <= FEW_LEVELS):
+    sample = set(filter(is_number, sample))
+    mark = plain_mark(sample, dataset.decimal, reader.decimal_mark)
+    if mark is None or (reader.has_types and len(sample) <= FEW_LEVELS):
         return None
     texts = pc.ascii_trim_whitespace(texts)
-    whole = "[1-9][0-9]{0,14}" if could_be_codes(first) else "[-+]?[0-9]{1,15}"
+    whole = "[1-9][0-9]{0,14}" if could_be_codes(sample) else "[-+]?[0-9]{1,15}"
     is_plain = pc.match_substring_regex(texts, f"^{PLAIN.replace('[.]', f'[{mark}]') if mark else whole}$")
     others = {tidied(text) for text in texts.filter(pc.invert(is_plain)).unique().to_pylist()}
     if odd := [text for text in others if not means_missing(text, dataset)]:
@@ -111,8 +112,8 @@ def _only(kept: Arrow, texts: Arrow) -> Arrow:
     return pc.if_else(kept, texts, pa.scalar(None, texts.type))
 
 
-def _iso_dates(texts: Arrow, first: set[str], origin: Origin) -> Variable | None:
-    if origin.dataset.missing or not first or not all(map(_ISO_DATE.fullmatch, first)):
+def _iso_dates(texts: Arrow, sample: set[str], origin: Origin) -> Variable | None:
+    if origin.dataset.missing or not sample or not all(map(_ISO_DATE.fullmatch, sample)):
         return None
     try:
         return from_times(texts.cast(pa.timestamp("us")).to_numpy(False), origin)

@@ -26,6 +26,7 @@ class _ArrowReader(Reader):
     def read(self, positions: Sequence[int]) -> list[Cells]:
         names = [self.headers[position] for position in positions]
         table = self._load(names)
+        table.validate(full=True)  # Arrow trusts a file's offsets, and a damaged one would crash the process
         return [table.column(name) for name in names]
 
 
@@ -120,7 +121,7 @@ class SurveyReader(Reader):
         self._reader = pyreadstat.read_dta if program == "stata" else pyreadstat.read_sav
         self._content, self._encoding = content, dataset.encoding
         _, metadata = self._load(metadataonly=True)
-        super().__init__(name, metadata.column_names)
+        super().__init__(name, [header or "" for header in metadata.column_names])
         self._labels = metadata.variable_value_labels
 
     def _load(self, **options: object) -> Any:
@@ -133,7 +134,7 @@ class SurveyReader(Reader):
         return [self._cells(frame[name], self._labels.get(name, {})) for name in names]
 
     def _cells(self, series: Any, labels: Mapping[Any, str]) -> Cells:
-        of_numbers = {float(code): label for code, label in labels.items() if not isinstance(code, str)}
+        of_numbers = {float(code): label or "" for code, label in labels.items() if not isinstance(code, str)}
         return (
             Labelled(series.to_numpy(np.float64, na_value=np.nan), of_numbers) if of_numbers else pandas_cells(series)
         )
