@@ -40,7 +40,7 @@ class Workers:
             yield from Parallel(self.count, return_as="generator")(delayed(work)(task) for task in tasks)
         else:
             # BLAS's own threads would compete with ours.
-            with _thread_pools().limit(limits=1), ThreadPoolExecutor(self.count) as pool:
+            with thread_pools().limit(limits=1), ThreadPoolExecutor(self.count) as pool:
                 yield from pool.map(work, tasks)
 
 
@@ -49,7 +49,7 @@ def all_cores() -> int:
 
 
 @cache
-def _thread_pools() -> Any:
+def thread_pools() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -11,7 +11,7 @@ import numpy as np
 
 from bootfold.core.columns import Floats
 from bootfold.core.errors import BootfoldError
-from bootfold.core.workers import Workers
+from bootfold.core.workers import Workers, thread_pools
 from bootfold.engine.predicting import AGREEMENT
 from bootfold.engine.replicate.estimator import Answers, Estimator, Shortcut
 from bootfold.numerics.batches import Batch
@@ -21,6 +21,7 @@ from bootfold.schemes.draws import LeftOut, Resamples
 Engine: TypeAlias = Literal["auto", "refit", "verify"]
 
 _PLAIN_IN_A_TASK = 100
+_LARGEST_REUSED_BLOCK = 31 << 20
 _CELLS_WORTH_THREADS = 1_000_000
 _SECONDS_WORTH_PROCESSES = 4
 
@@ -114,6 +115,8 @@ Work: TypeAlias = Callable[[Batch, range], Found]
 
 def spread(works: Sequence[Work], resamples: Resamples, numbers: range, loops: bool, workers: Workers) -> list[Found]:
     """Each work's results on some of the resamples, which are drawn once for all of them."""
+    # Once glibc has freed a block this large, it reuses the batches' temporaries and stops paging in fresh ones.
+    np.empty(_LARGEST_REUSED_BLOCK, np.uint8)
     tasks = list(_tasks(numbers, resamples.page_size, _PLAIN_IN_A_TASK if loops else resamples.page_size))
     do, done = partial(_do, works, resamples), []
     using: Literal["threads", "processes"] = "threads"
@@ -140,7 +143,7 @@ def _tasks(numbers: range, page_size: int, most: int) -> Iterator[Task]:
 
 def _do(works: Sequence[Work], resamples: Resamples, task: Task) -> list[Found]:
     batch = resamples.page(task.page)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), thread_pools().limit(limits=1):  # BLAS rounds otherwise on more threads
         return [work(batch, task.places) for work in works]
 
 
