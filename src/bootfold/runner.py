@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 from bootfold.config.expansion import Study
 from bootfold.config.job import Job
 from bootfold.config.options import Options
+from bootfold.config.public import without_url_secrets
 from bootfold.core.errors import BootfoldError, shortened
 from bootfold.core.progress import tracked
 from bootfold.core.records import JobRecord
 from bootfold.engine.run import check_job, run_job
 from bootfold.reporting.overview import Failure
+from bootfold.tracking.concealing import concealed
 
 if TYPE_CHECKING:
     from bootfold.tracking.session import Session
@@ -29,17 +31,12 @@ def attempt(job: Job) -> Outcome:
 
 
 def result_of(job: Job) -> JobRecord:
-    experiment = job.candidates[0].experiment
     try:
         record = run_job(job)
     except BootfoldError as error:
-        error.args = (experiment.concealed(str(error)),)
+        error.args = (concealed(str(error), job),)
         raise
-    if not experiment.secrets:
-        return record
-    from bootfold.tracking.result import concealed
-
-    return concealed(record, job)
+    return concealed(record, job) if any(candidate.experiment.secrets for candidate in job.candidates) else record
 
 
 def refusal_of(job: Job) -> str | None:
@@ -52,7 +49,7 @@ def refusal_of(job: Job) -> str | None:
 
 def reason_for(error: Exception, job: Job) -> str:
     reason = str(error) if isinstance(error, BootfoldError) else f"{type(error).__name__}: {error}"
-    return shortened(job.candidates[0].experiment.concealed(reason), 2000)
+    return shortened(without_url_secrets(concealed(reason, job)), 2000)
 
 
 class Runner:

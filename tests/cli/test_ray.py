@@ -23,7 +23,12 @@ def found(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ray")
     script = [sys.executable, Path(__file__).with_name("ray_cluster.py")]
     with tempfile.TemporaryDirectory() as short_path:  # for Ray's sockets
-        environment = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_TMPDIR": short_path, "HOME": short_path}
+        environment = os.environ | {
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_TMPDIR": short_path,
+            "HOME": short_path,
+            "RAY_worker_niceness": "0",
+        }
         command = [*ISOLATED, "sh", "-c", 'ip link set lo up && "$@"', "sh", *script]
         subprocess.run(command, cwd=folder, env=environment, check=True, timeout=600)
     return json.loads((folder / "found.json").read_text())

@@ -112,6 +112,7 @@ def test_options_alone_choose_their_kind(key, options, kind):
         ({"model": {"alpha": 1}}, "no kind.*ridge"),
         ({"statistic": "coef", "resampling": "loocv"}, "can't estimate a statistic.*bootstrap and jackknife"),
         ({"statistic": "coef", "cost": "mse"}, "one or the other"),
+        ({"tracking": "nonne"}, "Did you mean none"),
         ({"seed": -1}, "seed is -1"),
         ({"workers": 0}, "workers is 0"),
         ({"rng": "rr"}, "rng is 'rr'"),
@@ -216,7 +217,7 @@ def test_another_kind_drops_the_old_kinds_comparison_and_sweep(study_of):
 
 
 def test_paths_are_relative_to_the_file_or_to_the_working_folder(study_of, tmp_path):
-    text = "dataset: ${table}.csv\nformula: y ~ x\nfunctions: f.py\ntracking: ./runs\nsweep: {table: [a, b]}"
+    text = "dataset: ${table}.csv\nformula: y ~ x\nfunctions: f.py\ntracking: runs\nsweep: {table: [a, b]}"
     study = study_of(text, name="deep/trial.yaml")
     assert [job.config["dataset"]["path"] for job in study.jobs] == [
         str(tmp_path / f"deep/{name}.csv") for name in "ab"
@@ -237,6 +238,20 @@ def test_a_stored_config_gives_the_same_job_without_the_presets(study_of, write)
         (found.label, found.experiment.settings()) for found in job.candidates
     ]
     assert len(again.candidates) == 3
+
+
+def test_a_stored_config_holds_no_variable_that_it_no_longer_uses(study_of):
+    text = (
+        "dataset: ${table}\ntable: mtcars\nformula: mpg ~ poly(wt, ${d})\ncompare: {d: 1..2}\nname: by ${who}\nwho: me"
+    )
+    study = study_of(text, {"formula": "mpg ~ hp"})
+    assert study.options.name == "by me"
+    assert expand(study.jobs[0].config).jobs[0].candidates[0].label == "mpg ~ hp"
+
+
+def test_a_mapping_beats_the_option_that_the_file_sweeps(study_of):
+    (job,) = study_of(FILE + "sweep: {resampling.k: [4, 8]}", {"resampling": {"kind": "kfold", "k": 3}}).jobs
+    assert job.config["resampling"]["k"] == 3
 
 
 def test_secrets_stay_out_of_what_is_stored(study_of, monkeypatch):

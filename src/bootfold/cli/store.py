@@ -4,8 +4,7 @@ import re
 from argparse import Namespace
 from pathlib import Path
 
-from bootfold.config.choices import with_preset
-from bootfold.config.variables import resolved
+from bootfold.config.expansion import tracking_of
 from bootfold.core.errors import BootfoldError, listed, shortened
 
 DIFFERS = 1
@@ -22,7 +21,8 @@ def use_store(arguments: Namespace) -> int:
             raise BootfoldError(f"{shortened(key)} is not a key of {arguments.command}, which takes {listed(known)}.")
         else:
             targets.append(word)
-    uri = keys.get("tracking.uri") or resolved(with_preset("tracking", keys.get("tracking")).get("uri"), "tracking.uri")
+    tracking = tracking_of({"uri": keys["tracking.uri"]} if "tracking.uri" in keys else keys.get("tracking"))
+    uri = tracking.uri if tracking else None
     most = {"ui": 1, "reproduce": 1}.get(arguments.command, len(targets))
     if len(targets) > most or (arguments.command == "reproduce" and not targets):
         needed = "one run's id" if arguments.command == "reproduce" else "at most one experiment"

@@ -12,7 +12,7 @@ from bootfold.config.job import Candidate
 from bootfold.config.overlay import Axes, Config, crossed
 from bootfold.config.public import public
 from bootfold.config.values import listed_values
-from bootfold.config.variables import Substitution, variables_in
+from bootfold.config.variables import Substitution, reached_from, variables_in
 from bootfold.core import limits
 from bootfold.core.errors import BootfoldError
 from bootfold.core.records import Scalar
@@ -38,12 +38,7 @@ def candidates_of(config: Config) -> tuple[Candidate, ...]:
             {key: values[key] for key in values if earlier.get(key, ()) is values[key]},
             written,
         )
-    # Whatever is said of the job may quote any candidate's secrets.
-    secrets = {value: text for experiment, *_ in found.values() for value, text in experiment.secrets.items()}
-    candidates = [
-        _candidate(experiment.model_copy(update={"secrets": secrets}) if secrets else experiment, values, written)
-        for experiment, values, written in found.values()
-    ]
+    candidates = [_candidate(*entry) for entry in found.values()]
     if len(ranking := {_ranking_cost(candidate.experiment) for candidate in candidates}) > 1:
         raise BootfoldError(
             f"compare gives the candidates different costs ({', '.join(sorted(ranking))}), which can't be ranked. "
@@ -64,8 +59,9 @@ def _axes(config: Config) -> Axes:
             if key in compared:
                 raise BootfoldError(f"{key} is a list and is also under compare. Keep one of the two.")
             axes[key] = listed_values(key, config[key], limits.CANDIDATES)
+    shared_by_name = {name: key for key in SHARED_KEYS for name in reached_from([key], config)} if compared else {}
     for key, values in compared.items():
-        if shared := _shared_key_behind(key.partition(".")[0], config):
+        if shared := shared_by_name.get(key.partition(".")[0]):
             raise BootfoldError(
                 f"compare has {key}, but candidates share their {shared} so that they meet the same rows and splits. "
                 f"To run a job for each value, move it to sweep: {{{key}: ...}}."
@@ -74,19 +70,6 @@ def _axes(config: Config) -> Axes:
     if (count := math.prod(map(len, axes.values()))) > limits.CANDIDATES:
         raise BootfoldError(f"The job has {count:,} candidates, over the limit of {limits.CANDIDATES:,}. List fewer.")
     return axes
-
-
-def _shared_key_behind(name: str, config: Config) -> str | None:
-    for key in SHARED_KEYS:
-        reached, unvisited = {key}, [key]
-        while unvisited:
-            source = unvisited.pop()
-            new = variables_in({source: config.get(source)}) - reached
-            reached |= new
-            unvisited += new
-        if name in reached:
-            return key
-    return None
 
 
 def _identity(experiment: Experiment) -> object:

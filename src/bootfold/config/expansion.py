@@ -1,5 +1,6 @@
 """From a config and its overrides to validated jobs. The command and `bootfold.run` both come this way."""
 
+import difflib
 import math
 import re
 from collections.abc import Collection, Iterable
@@ -8,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from bootfold.config.candidates import candidate_count, candidates_of, described
-from bootfold.config.choices import CHOICE_KEYS, GROUPS, SOURCES, with_preset
+from bootfold.config.choices import CHOICE_KEYS, GROUPS, SOURCES, as_mapping, with_preset
 from bootfold.config.experiment import EXPERIMENT_KEYS
 from bootfold.config.files import ExperimentFile
 from bootfold.config.job import Job
 from bootfold.config.options import Options, Tracking
-from bootfold.config.overlay import VARYING_KEYS, Axes, Config, assigned, crossed, dotted, overridden
+from bootfold.config.overlay import VARYING_KEYS, Axes, Config, assigned, crossed, dotted, overridden, sets
 from bootfold.config.paths import anchored
+from bootfold.config.presets import preset_names
 from bootfold.config.public import public
 from bootfold.config.values import listed_values
-from bootfold.config.variables import Substitution, resolved, variables_in
+from bootfold.config.variables import Substitution, reached_from, resolved, variables_in
 from bootfold.core import limits
 from bootfold.core.component import validated
 from bootfold.core.errors import BootfoldError, shortened, suggestion
@@ -101,6 +103,7 @@ def _sweep_axes(config: Config, overrides: Axes) -> tuple[Axes, frozenset[str]]:
         else:
             given[key] = values
     swept = {key: listed_values(f"sweep.{key}", values) for key, values in (config.get("sweep") or {}).items()}
+    swept = {key: values for key, values in swept.items() if not sets(given.get(key.partition(".")[0], [None])[0], key)}
     return swept | given, frozenset(key for key in swept if key.partition(".")[0] in given and key not in given)
 
 
@@ -141,19 +144,25 @@ def _self_contained(config: Config, folder: Path) -> Config:
     for key, value in settled.items():
         # Variables may give a path or a whole list of candidates, unless they differ between candidates.
         is_whole = isinstance(value, str) and re.fullmatch(r"\$\{[\w.]+\}", value)
-        if (key in ("dataset", "functions") or is_whole) and key in KEYS and _ready(key, config, compared):
+        is_settled = key in KEYS and (is_whole or key in ("dataset", "functions"))
+        if is_settled and not reached_from([key], config) & (compared.keys() - {key}):
             value = substituted(value, key)
         settled[key] = _spelled_out(key, value)
     if compared:
         settled["compare"] = {key: _spelled_out(key, values) for key, values in compared.items()}
-    return anchored(settled, folder)
+    return anchored(_without_unused_variables(settled), folder)
 
 
-def _ready(key: str, config: Config, compared: Config) -> bool:
-    names = variables_in({key: config[key]})
-    return bool(names) and (
-        not compared or not any(name in compared or variables_in(config.get(name)) for name in names)
-    )
+def _without_unused_variables(config: Config) -> Config:
+    """An override may have replaced the only value that used a variable."""
+    compared = config.get("compare") or {}
+    if config.keys() <= set(KEYS) and not compared:
+        return config
+    used = reached_from([key for key in KEYS if key not in (*OPTION_KEYS, "compare")], config)
+    kept = {key: value for key, value in config.items() if key in used or key in KEYS}
+    if compared:
+        kept["compare"] = {key: values for key, values in compared.items() if key.partition(".")[0] in {*used, *KEYS}}
+    return kept
 
 
 def _spelled_out(key: str, value: Any) -> Any:
@@ -178,6 +187,17 @@ def _options(config: Config) -> Options:
         key: value if key == "name" and "oc.env" in str(value) else resolved(value, key) for key, value in keys.items()
     }
     if "tracking" in keys:
-        tracking = resolved(with_preset("tracking", keys["tracking"]), "tracking")
-        keys["tracking"] = None if tracking.get("kind") == "none" else validated(Tracking, tracking, "tracking")
+        keys["tracking"] = tracking_of(keys["tracking"])
     return validated(Options, keys)
+
+
+def tracking_of(choice: Any) -> Tracking | None:
+    presets = preset_names("tracking") if isinstance(choice, str) and choice.isalpha() else []
+    if "uri" in as_mapping("tracking", choice) and (
+        near := difflib.get_close_matches(str(choice), presets, n=1, cutoff=0.7)
+    ):
+        raise BootfoldError(f"tracking is {choice!r}. Did you mean {near[0]}? For a folder, write ./{choice}.")
+    options = resolved(with_preset("tracking", choice), "tracking")
+    if options.get("kind") == "none":
+        return None
+    return validated(Tracking, options, "tracking")

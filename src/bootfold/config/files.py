@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bootfold.config.choices import merged
+from bootfold.config.choices import as_mapping, merged
 from bootfold.config.documents import read_document
 from bootfold.config.overlay import Config, assigned
 from bootfold.config.paths import PACKAGE, anchored
@@ -32,6 +32,8 @@ def read_experiment(path: Path) -> ExperimentFile:
             keys = {package: source.stem if preset(package, source.stem) == options else options}
             config.pop(package, None)
         else:
+            if "uri" in (store := as_mapping("tracking", content.get("tracking"))):
+                content = {**content, "tracking": store}  # a bare word that is no preset is a folder
             keys = anchored(content, source.parent)
             places |= {key: f"{source}, line {line}" for key, line in lines.items()}
         for key, value in keys.items():

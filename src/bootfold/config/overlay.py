@@ -91,13 +91,14 @@ def overridden(config: Config, key: str, value: Any) -> Config:
         return assigned(config, f"compare.{key}", value)
     config = assigned(config, key, value)
     for name in compared:
-        if name == key or (name.startswith(f"{key}.") and (_sets(value, name) or not applies(config, name))):
+        if name == key or (name.startswith(f"{key}.") and (sets(value, name) or not applies(config, name))):
             config = assigned(config, f"compare.{name}", None)
     return config
 
 
-def _sets(choice: Any, key: str) -> bool:
-    return isinstance(choice, Mapping) and key.split(".")[1] in choice
+def sets(choice: Any, key: str) -> bool:
+    """Whether a choice gives the option that a dotted key names."""
+    return isinstance(choice, Mapping) and "." in key and key.split(".")[1] in choice
 
 
 def dotted(key: str, axes: Any, prefix: str = "") -> Config:

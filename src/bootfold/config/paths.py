@@ -38,7 +38,7 @@ def anchored(value: Any, folder: Path, key: str = "") -> Any:
         return pending
     if value.startswith(_SQLITE):
         return _SQLITE + _joined(Path(quote(str(folder), "/:\\")), value.removeprefix(_SQLITE))
-    is_name = key in ("dataset", "tracking", "tracking.uri") and not looks_like_path(value)
+    is_name = value == "databricks" or (key in ("dataset", "tracking") and not looks_like_path(value))
     return value if is_name or "://" in value or value.startswith("${") else _joined(folder, value)
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from bootfold.core import limits
@@ -22,7 +23,7 @@ def plain(value: Any, key: str = "") -> Any:
     if isinstance(value, Mapping):
         return {name: plain(item, name) for name, item in value.items()}
     if isinstance(value, os.PathLike):
-        return os.fspath(value)
+        return str(Path(value).absolute())  # so that it is never taken for a name
     if getattr(value, "ndim", 2) < 2 and hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,19 @@ def interpolations(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tup
 
 def variables_in(value: Any) -> set[str]:
     return {name for _, text in interpolations(value) for name in _FIRST_NAME.findall(text)}
+
+
+def reached_from(keys: Collection[str], config: Mapping[str, Any]) -> set[str]:
+    """These keys, and those that their values use, directly or through other variables."""
+    compared = config.get("compare") or {}
+    reached, unvisited = set(keys), list(keys)
+    while unvisited:
+        key = unvisited.pop()
+        alternatives = [values for name, values in compared.items() if name.partition(".")[0] == key]
+        new = variables_in([{key: config.get(key)}, alternatives]) - reached
+        reached |= new
+        unvisited += new
+    return reached
 
 
 @dataclass
