@@ -14,6 +14,7 @@ import pytest
 
 from bootfold.config.expansion import expand
 from bootfold.engine.run import check_job, run_job
+from bootfold.runner import result_of
 from bootfold.tracking.address import Address
 from bootfold.tracking.creation import create
 from bootfold.tracking.environment import server_environment
@@ -66,7 +67,7 @@ def log():
             for job, label in zip(study.jobs, study.labels, strict=True):
                 record = session.finished(job, check_job(job)) if resume else None
                 if record is None:
-                    session.log(job, record := run_job(job), label)
+                    session.log(job, record := result_of(job), label)
                     computed += 1
                 records.append(record)
             if summarise:

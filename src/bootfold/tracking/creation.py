@@ -1,5 +1,7 @@
 """Makes an empty store, safely. As a program, it does so while the first job is still being computed."""
 
+import gc
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -45,4 +47,6 @@ def artifact_root(database: Path) -> Path:
 
 
 if __name__ == "__main__":
+    gc.disable()  # collecting garbage while MLflow loads is much of this short life
     create(Path(sys.argv[1]))
+    os._exit(0)

@@ -12,7 +12,6 @@ from bootfold.config.job import Job
 from bootfold.core.errors import BootfoldError
 from bootfold.core.records import JobRecord
 from bootfold.tracking.address import DEFAULT_FOLDER, Address
-from bootfold.tracking.concealing import concealed
 from bootfold.tracking.local import open_store
 from bootfold.tracking.logbook import Figures, Logbook
 from bootfold.tracking.result import Failed, Origin, Result, work_key
@@ -49,14 +48,14 @@ class Session:
         return result.record if result else None
 
     def log(self, job: Job, record: JobRecord, label: str = "") -> None:
-        """`label` tells the job from the others of its sweep."""
+        """`label` tells the job from the others of its sweep. Records and reasons come with secrets concealed."""
         origin = Origin.of(job, work_key(job, record.digests), label, len(record.candidates), self._address.project)
         self._origins[id(record)] = record, origin.id
-        self._add(Result(origin, concealed(record, job)))
+        self._add(Result(origin, record))
 
     def log_failure(self, job: Job, reason: str, label: str = "") -> None:
         origin = Origin.of(job, "", label, len(job.candidates), self._address.project)
-        self._add(Failed(origin, job.config, concealed(reason, job)))
+        self._add(Failed(origin, job.config, reason))
 
     def run_ids(self, record: JobRecord) -> tuple[str, ...]:
         """One for each candidate, or none if the store failed."""
