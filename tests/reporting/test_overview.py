@@ -106,3 +106,9 @@ def test_statistics_are_never_ranked(vaccine):
     results = bootfold.run(dataset="mtcars", sweep={"statistic": ["mean(mpg)", "median(mpg)"]})
     assert "rank" not in results.table
     assert results.table["statistic"].tolist() == pytest.approx([20.090625, 19.2])
+
+
+def test_some_of_a_jobs_candidates_get_a_finding_of_their_own(degrees):
+    statistics = bootfold.run(dataset="mtcars", compare={"statistic": ["mean(mpg)", "max(mpg)", "min(mpg)"]})
+    for (job,), opening in ((degrees.jobs, "degree=3 has the lowest"), (statistics.jobs, "min(mpg) is 10.4")):
+        assert Overview([replace(job, candidates=job.candidates[2:], finding="")]).finding.startswith(opening)

@@ -88,9 +88,8 @@ def test_methods_say_what_was_done(degrees, transmission, vaccine, over_seeds):
 def test_markdown_has_the_standing_and_a_real_table(degrees):
     (job,) = degrees.jobs
     render = MarkdownIt().enable("table").render
-    assert "Rank 2 of 10: its RMSE differs from the best by 0.09549" in render(
-        candidate_summary(job, job.candidates[2])
-    )
+    opening = r"degree=3: RMSE 2\.887218 \[.*\], rank 2 of 10, difference from the best 0\.095 \[-"
+    assert re.search(opening, render(candidate_summary(job, job.candidates[2])).splitlines()[0])
     assert re.search(r"<td[^>]*><strong>2\.791732</strong>", render(sweep_summary([job])))
 
 

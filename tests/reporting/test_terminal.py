@@ -94,3 +94,11 @@ def test_coefficients_show_classical_and_monte_carlo_errors_under_each_formula(c
     out, row = capsys.readouterr().out, results.table.iloc[0]
     assert re.search(r"With mpg ~ wt:\n\(Intercept\) .*\nwt +-5\.344472 .* 0\.5591\nWith mpg ~ wt \+ hp:", out)
     assert f"{row['wt_ci_low_mcse']:#.2g}, {row['wt_ci_high_mcse']:#.2g}" in out
+
+
+def test_a_sweep_shows_every_cost_of_every_job(capsys):
+    results = bootfold.run(dataset="mtcars", formula="mpg ~ wt", cost=["rmse", "mae"], sweep={"resampling.k": [2, 4]})
+    print_sweep(results.jobs)
+    out = capsys.readouterr().out
+    for k, mae in results.table[["resampling.k", "mae"]].to_numpy():
+        assert f"resampling.k={k:.0f}  {mae:#.7g}" in out

@@ -7,8 +7,8 @@ from bootfold.core.records import CandidateRecord, JobRecord
 from bootfold.reporting.grid import Grid
 from bootfold.reporting.methods import headline
 from bootfold.reporting.notes import gathered_notes
-from bootfold.reporting.numbers import R_DIGITS, count, number, percent
-from bootfold.reporting.overview import Failure, Overview, rank_of
+from bootfold.reporting.numbers import R_DIGITS, count
+from bootfold.reporting.overview import Failure, Overview
 from bootfold.reporting.tables import candidate_grids, coefficient_grids, result_grids
 from bootfold.reporting.tables.rows import Row
 from bootfold.reporting.text import markdown_text
@@ -18,11 +18,11 @@ MOST_ROWS = 30
 
 def candidate_summary(job: JobRecord, candidate: CandidateRecord) -> str:
     grids = candidate_grids(candidate, R_DIGITS, MOST_ROWS) + coefficient_grids(candidate, MOST_ROWS)
-    about = headline(Overview([replace(job, candidates=(candidate,))]))
+    # MLflow shows only the first two lines until it is asked for more.
     return _joined(
-        f"**{markdown_text(candidate.label)}**" if candidate.varied else "",
-        markdown_text(about),
-        markdown_text(f"{_standing(job, candidate)} {job.finding}".strip()),
+        f"**{markdown_text(_result(job, candidate))}**",
+        markdown_text(headline(Overview([replace(job, candidates=(candidate,))]))),
+        markdown_text(job.finding) if len(job.candidates) > 1 else "",
         *map(_table, grids),
         _list("Notes", dict.fromkeys([*job.notes, *candidate.notes])),
     )
@@ -40,17 +40,16 @@ def sweep_summary(jobs: Sequence[JobRecord], failures: Sequence[Failure] = ()) -
     )
 
 
-def _standing(job: JobRecord, candidate: CandidateRecord) -> str:
-    if len(job.candidates) == 1 or rank_of(candidate) > len(job.candidates):
-        return ""
+def _result(job: JobRecord, candidate: CandidateRecord) -> str:
+    if len(job.candidates) == 1:
+        return job.finding
     row = Row("", candidate, candidate.quantities[0])
-    sentence = f"Rank {count(rank_of(candidate))} of {len(job.candidates):,}"
+    parts = [f"{candidate.label}: {row.quantity.title} {row.estimate(R_DIGITS)} {row.interval()}"]
+    if "rank" in candidate.metrics:
+        parts.append(f"rank {count(candidate.metrics['rank'])} of {len(job.candidates):,}")
     if row.difference():
-        sentence += (
-            f": its {row.quantity.title} differs from the best by {number(row.metric('_diff'))}, "
-            f"{percent(row.quantity.level)} interval {row.interval('_diff')}"
-        )
-    return sentence + "."
+        parts.append(f"difference from the best {row.difference()}")
+    return ", ".join(parts)
 
 
 def _table(grid: Grid) -> str:

@@ -151,8 +151,8 @@ class Overview:
                 entries[label] = (at, position), replace(candidate, label=label, varied={**told, **candidate.varied})
         places, candidates = zip(*entries.values(), strict=True)
         finding = self.jobs[members[-1]].finding
-        if candidates[0].task != "statistic" and (not finding or any(at != members[-1] for at, _ in places)):
-            candidates, finding = _ranked_afresh(candidates)
+        if not finding or any(at != members[-1] for at, _ in places):
+            candidates, finding = _judged_afresh(candidates)
         return Group(values, candidates, places, finding)
 
 
@@ -173,7 +173,9 @@ def _ranking_expression(candidate: CandidateRecord) -> str:
     return str(cost.get("expr") if isinstance(cost, Mapping) else cost or None)
 
 
-def _ranked_afresh(candidates: Sequence[CandidateRecord]) -> tuple[tuple[CandidateRecord, ...], str]:
+def _judged_afresh(candidates: Sequence[CandidateRecord]) -> tuple[tuple[CandidateRecord, ...], str]:
+    """For candidates from several jobs, or only some of one job's."""
+    from bootfold.engine.replicate.notes import finding_of
     from bootfold.inference.standings import ranked
 
-    return ranked(candidates)
+    return (tuple(candidates), finding_of(candidates)) if candidates[0].task == "statistic" else ranked(candidates)

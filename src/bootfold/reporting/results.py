@@ -1,6 +1,6 @@
 """What `bootfold.run` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -28,11 +28,16 @@ class Results:
     """
 
     def __init__(
-        self, jobs: Sequence[JobRecord], run_ids: Sequence[Sequence[str]] = (), failures: Sequence[Failure] = ()
+        self,
+        jobs: Sequence[JobRecord],
+        run_ids: Sequence[Sequence[str]] = (),
+        failures: Sequence[Failure] = (),
+        versions: Sequence[Mapping[str, str]] = (),
     ) -> None:
         self.jobs = tuple(jobs)
         self.failures = tuple(failures)
         self._run_ids = run_ids or [()] * len(self.jobs)
+        self._versions = versions  # of each job, if it was computed by other software than is installed
         self._overview = Overview(self.jobs)
 
     @property
@@ -93,8 +98,8 @@ class Results:
         """The self-contained HTML report, also written to `path` if one is given."""
         from bootfold.reporting.report import html_report
 
-        page = html_report(self.jobs, Provenance([installed_versions()] * len(self.jobs), self._run_ids), self.failures)
-        return _saved(page, path)
+        versions = self._versions or [installed_versions()] * len(self.jobs)
+        return _saved(html_report(self.jobs, Provenance(versions, self._run_ids), self.failures), path)
 
     def to_csv(self, path: str | PathLike[str] | None = None) -> str:
         """`table` as CSV that is safe to open in a spreadsheet, also written to `path` if one is given."""

@@ -32,7 +32,7 @@ def cost_grids(groups: Sequence[Group], digits: int, most: int, over_seeds: bool
     ranking.footnote = " ".join(filter(None, [ranking.footnote, _bayes_error(rows), hidden]))
     every = [Row(group.label, one, q) for group in groups[:most] for one in group.candidates for q in one.quantities]
     if len(groups) > 1:
-        return [ranking, _after_selection(every, digits)]
+        return [ranking, _after_selection(every, digits), _other_costs(rows, digits)]
     declared = [row for row in every if row.quantity == row.candidate.quantities[0]][:most]
     return [
         ranking,
@@ -79,9 +79,10 @@ def _bayes_error(rows: Sequence[Row]) -> str:
 
 def _other_costs(rows: Sequence[Row], digits: int) -> Grid:
     grid = _labelled("Other estimates", rows)
-    for place, quantity in enumerate({q.name: q for row in rows for q in row.candidate.quantities}.values()):
+    secondary = {quantity.name for row in rows for quantity in row.candidate.quantities[1:]}
+    for quantity in {quantity.name: quantity for row in rows for quantity in row.candidate.quantities}.values():
         same, title = [row._replace(quantity=quantity) for row in rows], heading_of(quantity)
-        if place:
+        if quantity.name in secondary:
             grid.add(title, [row.estimate(digits) for row in same])
             add_intervals(grid, same)
         for suffix, kind in _OTHER_ESTIMATES.items():
@@ -142,6 +143,7 @@ def _fits(rows: Sequence[Row]) -> Grid:
 
 def _labelled(title: str, rows: Sequence[Row]) -> Grid:
     grid = Grid(title)
+    add_groups(grid, rows)
     add_varying(grid, "Candidate", [row.candidate.label for row in rows])
     return grid
 
