@@ -85,11 +85,15 @@ class Distribution:
 
     @cached_property
     def se(self) -> float:
-        return math.nan if self.infinite else float(self.shifts.std(ddof=1))
+        return (
+            math.nan
+            if self.infinite
+            else _deviation(self.shifts) * math.sqrt(len(self.shifts) / (len(self.shifts) - 1))
+        )
 
     def ends(self, interval: Interval, acceleration: float | None = 0.0, pivots: Pivots | None = None) -> Ends:
         """`acceleration` is NaN where the jackknife is not finite, and None where its values are all the same."""
-        method, why_not = interval.method or "bca", ""
+        method, why_not = str(interval.method or "bca"), ""
         if method == "bca" and acceleration is None:
             method, why_not = "bc", "the jackknife values are all the same, which leaves no acceleration"
         try:
@@ -165,7 +169,13 @@ def _quantile(rising: Floats, tail: float, more_variance: float = 0.0) -> End:
     tails = np.clip([tail - step, tail, tail + step], 0, 1)
     low, value, high = of_sorted(rising, tails).tolist()
     error = 0.0 if low == high else (high - low) * step / (2 * float(tails[2] - tails[0]))
-    return End(value, error, min(tail, 1 - tail) * len(rising))
+    return End(value, error, min(tail, 1 - tail) * len(rising) if error else math.inf)
+
+
+def _deviation(values: Floats) -> float:
+    """The plug-in standard deviation, without overflow in its squares."""
+    scale = float(np.abs(values).max()) or 1.0
+    return scale * float((values / scale).std())
 
 
 def _reflected(centre: float, scale: float, end: End) -> End:
@@ -182,10 +192,12 @@ def acceleration_of(changes: Floats, units: Units, spread: float) -> float | Non
         sizes = np.bincount(units.strata, units.copies)
         means = np.bincount(units.strata, changes * units.frequencies) / sizes
         pulls = (means[units.strata] - changes) * (1 - 1 / sizes)[units.strata]
+    scale = max(pulls.max(), -pulls.min()) or 1.0
+    pulls /= scale
     weighted = pulls * pulls if units.copies is None else pulls * pulls * units.copies
-    if (size := math.sqrt(weighted.sum())) <= _TIE_IN_SPREAD * spread:
+    if (size := math.sqrt(weighted.sum())) * scale <= _TIE_IN_SPREAD * spread:
         return None
-    return float(np.einsum("i,i", weighted, pulls)) / size / size / size / 6
+    return float(np.einsum("i,i", weighted, pulls)) / (6 * size**3)
 
 
 class Jackknifed(NamedTuple):
@@ -197,20 +209,19 @@ class Jackknifed(NamedTuple):
 
 
 def jackknifed(estimate: float, changes: Floats, interval: Interval) -> Jackknifed:
-    """Tukey's interval: Student's t around the corrected estimate, or the normal if that is asked for."""
+    """Student's t around the estimate or, if it is asked for, the normal interval around the corrected estimate."""
     from scipy.special import stdtrit
 
     count, method = len(changes), "normal" if interval.method == "normal" else "t"
     bias, se = math.nan, math.nan
     if np.isfinite(changes).all():
-        bias, se = (count - 1) * float(changes.mean()), math.sqrt((count - 1) * changes.var())
+        bias, se = (count - 1) * float(changes.mean()), math.sqrt(count - 1) * _deviation(changes)
         # The changes of a mean cancel, but for their rounding.
         bias *= abs(bias) > _TIE_IN_DIGITS * (abs(estimate) + count * float(np.abs(changes).mean()))
 
     def end_at(tail: float) -> End:
-        return End(
-            estimate - bias + se * (_NORMAL.inv_cdf(tail) if method == "normal" else stdtrit(count - 1, tail)), 0
-        )
+        reach = se * _NORMAL.inv_cdf(tail) - bias if method == "normal" else se * stdtrit(count - 1, tail)
+        return End(estimate + reach, 0)
 
     low, high = _both(end_at, interval)
     return Jackknifed(bias + 0.0, se, float(low.value), float(high.value), method)

@@ -22,7 +22,7 @@ def _n(weights: Weights, x: Value) -> float:
 
 
 def _sum(weights: Weights, x: Value) -> float:
-    return _column(x).sum() if weights is None else _column(x) @ weights
+    return _column(x).sum() if weights is None else np.dot(_column(x), weights)
 
 
 def _mean(weights: Weights, x: Value) -> float:
@@ -41,7 +41,7 @@ def _cov(weights: Weights, x: Value, y: Value) -> float:
         return np.float64(np.nan)
     first = _centred(weights, x)
     products = first * (first if y is x else _centred(weights, y))
-    return _sum(weights, products) / (n - (1 if weights is None else weights @ weights / n))
+    return _sum(weights, products) / (n - (1 if weights is None else np.dot(weights, weights) / n))
 
 
 def _var(weights: Weights, x: Value) -> float:
@@ -68,7 +68,7 @@ def _quantile(weights: Weights, x: Value, probs: Value) -> float:
         return _weighted_quantile(values, weights, probs)
     below, above, share = ranks_for(len(values), probs)
     values = np.partition(values, above)
-    return between(values[: below + 1].max(), values[above], share)[()]
+    return np.float64(between(values[: below + 1].max(), values[above], share).item())
 
 
 def _weighted_quantile(values: Floats, weights: Floats, probability: float) -> float:

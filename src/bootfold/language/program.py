@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bootfold.core.columns import Columns, Factor, Floats, Mask
+from bootfold.core.errors import BootfoldError, shortened
 from bootfold.language.aggregates import AGGREGATES, RECIPES
 from bootfold.language.elementwise import ELEMENTWISE, Unsuitable, Value, numbers
 from bootfold.language.evaluate import CONSTANTS, IGNORED_OPTION
 from bootfold.language.polynomials import Expander, NotPolynomial
-from bootfold.language.syntax import Call, Logical, Name, Node, Number, Text, parse
+from bootfold.language.syntax import Call, Logical, Name, Node, Number, Text, deparse, parse
 from bootfold.language.terms import (
     CANCELLATION,
     Applied,
@@ -126,10 +127,9 @@ class _Compiler:
         args = [self.built(arg, bound) for arg in node.args]
         if keywords := {name: self.built(value, bound) for name, value in node.keywords if name != IGNORED_OPTION}:
             args += [keywords[name] for name in _parameters(node.function)[len(args) :] if name in keywords]
-        subsets = {arg.kept for arg in args if arg.term.by_row}
-        if len(subsets) > 1 or node.function in _LEARN_LEVELS:
+        if node.function in _LEARN_LEVELS:
             raise Unsuitable
-        kept = next(iter(subsets), None)
+        kept = _shared_rows(node, [arg.kept for arg in args if arg.term.by_row])
         if node.function == "[":
             return _Part(args[0].term, args[1].term if kept is None else self.applied("&", kept, args[1].term))
         if node.function in ELEMENTWISE:
@@ -222,8 +222,21 @@ class _Compiler:
         if kept is not None or not np.ndim(values):
             values = np.where(rows, values, np.zeros(self.units.row_count))
         self.summands.append(summand := np.ascontiguousarray(self.units.totals(values)))
-        total = summand.sum() if self.units.copies is None else summand @ self.units.copies
+        total = summand.sum() if self.units.copies is None else np.dot(summand, self.units.copies)
         return Total(key, len(self.summands) - 1, total)
+
+
+def _shared_rows(call: Call, subsets: list[Term | None]) -> Term | None:
+    """The test that picks the rows of all of a call's columns."""
+    if len(set(subsets)) < 2:
+        return next(iter(subsets), None)
+    first, *others = (True if kept is None else kept.base == 1 for kept in subsets)
+    if any(np.any(first != other) for other in others):
+        raise BootfoldError(
+            f"statistic pairs different rows by their order in {shortened(deparse(call))}, but resampling rows breaks "
+            "that order. Put each pair on one row, or summarise each side by itself, as in mean(a) - mean(b)."
+        )
+    raise Unsuitable  # equal on these rows, but perhaps not in a resample
 
 
 @cache

@@ -11,12 +11,13 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from bootfold.core.caching import unlocked_property
 from bootfold.core.columns import Floats
 from bootfold.language.elementwise import ELEMENTWISE, Value
 from bootfold.language.evaluate import is_column
-from bootfold.numerics.batches import Batch
+from bootfold.numerics.batches import Batch, whole
 from bootfold.numerics.changes import CHANGES, Moved
-from bootfold.numerics.quantiles import Ordering, of_counted, of_sorted
+from bootfold.numerics.quantiles import Ordering, of_sorted
 from bootfold.numerics.units import Units
 
 CANCELLATION = 1e-4  # a sum this much smaller than its parts has lost too many digits to be vouched for
@@ -33,7 +34,7 @@ class Run:
     _values: dict["Term", Value] = field(default_factory=dict)
     _changes: dict["Term", Value] = field(default_factory=dict)
 
-    @cached_property
+    @unlocked_property
     def sums(self) -> Floats:
         assert self.batch is not None
         return self.batch.sums(self.summands)[..., np.newaxis]
@@ -138,16 +139,13 @@ class Expansion(Applied):
     """A sum of parts that may cancel."""
 
     def value(self, run: Run) -> Value:
-        return self._checked(run, super().value(run))
-
-    def change(self, run: Run) -> Value:
-        run.value(self)
-        return super().change(run)
-
-    def _checked(self, run: Run, total: Value) -> Value:
-        size = reduce(np.add, (np.abs(run.value(arg)) for arg in self.args))
+        total, size = super().value(run), reduce(np.add, (np.abs(run.value(arg)) for arg in self.args))
         run.doubt(~(np.abs(total) >= CANCELLATION * size))
         return total
+
+    def change(self, run: Run) -> Value:
+        run.value(self)  # for its doubts
+        return super().change(run)
 
 
 @dataclass(frozen=True, eq=False)
@@ -227,25 +225,26 @@ class RowByRow(Term):
 
     @cached_property
     def base(self) -> Value:
-        counts = self.units.by_row(self.units.frequencies.astype(float))[np.newaxis]
-        return self._over(counts, self.column.base, self.kept.base)[0]
+        return self._over(whole(self.units), self.column.base, self.kept.base)[0]
 
     def value(self, run: Run) -> Value:
         assert run.batch is not None
-        values = self._over(run.batch.row_counts, run.value(self.column), run.value(self.kept))[:, np.newaxis]
+        values = self._over(run.batch, run.value(self.column), run.value(self.kept))[:, np.newaxis]
         run.doubt(~np.isfinite(values))
         return values
 
-    def _over(self, counts: Floats, column: Value, kept: Value) -> Floats:
-        if np.ndim(kept):
-            counts = counts * kept
+    def _over(self, batch: Batch, column: Value, kept: Value) -> Floats:
+        """NaN wherever a row that counts is."""
         column = np.asarray(column, float)
-        sums = np.einsum("ij,ij->i", counts, np.broadcast_to(column, counts.shape))
-        if not np.isfinite(sums).all():  # perhaps only on rows that don't count
-            sums = (counts * np.where(counts == 0, 0, column)).sum(axis=1)
         if self.probability is None:
-            return sums
-        column = np.atleast_2d(column)
-        order = np.argsort(column, axis=1)
-        counts = np.take_along_axis(np.where(np.isnan(sums)[:, np.newaxis], 0, counts), order, axis=1)
-        return of_counted(np.take_along_axis(column, order, axis=1), counts, self.probability)
+            return _sums(batch, column, kept)
+        quantiles = batch.varying_quantiles(column, kept == 1 if np.ndim(kept) else None, self.probability)
+        return np.where(np.isnan(_sums(batch, column, kept)), np.nan, quantiles)
+
+
+def _sums(batch: Batch, column: Floats, kept: Value) -> Floats:
+    counts = batch.row_counts * kept if np.ndim(kept) else batch.row_counts
+    sums = np.einsum("ij,ij->i", counts, np.broadcast_to(column, counts.shape))
+    if np.isfinite(sums).all():
+        return sums
+    return (counts * np.where(counts == 0, 0, column)).sum(axis=1)  # rows that don't count may be infinite

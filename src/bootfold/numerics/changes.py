@@ -15,24 +15,39 @@ class Moved(NamedTuple):
     change: Any
 
 
+def _sum(*terms: Moved) -> Any:
+    return reduce(np.add, (term.change for term in terms))
+
+
+def _negation(x: Moved) -> Any:
+    return -x.change
+
+
+def _product(x: Moved, y: Moved) -> Any:
+    return x.change * (y.base + y.change) + x.base * y.change
+
+
+def _quotient(x: Moved, y: Moved) -> Any:
+    return (x.change - x.base / y.base * y.change) / (y.base + y.change)
+
+
 def _power(x: Moved, power: Moved) -> Any:
-    if np.any(power.change) or not x.base:
-        return np.nan
-    return x.base**power.base * np.expm1(power.base * np.log1p(x.change / x.base))
+    return np.nan if np.any(power.change) else x.base**power.base * np.expm1(power.base * _log(x))
+
+
+def _root(x: Moved) -> Any:
+    return x.change / (np.sqrt(x.base + x.change) + np.sqrt(x.base))
 
 
 def _log(x: Moved, base: Moved | None = None) -> Any:
     return np.log1p(x.change / x.base) if base is None else np.nan
 
 
-# A rule may give NaN where it doesn't apply. The plain difference is then used.
+def _exp(x: Moved) -> Any:
+    return np.exp(x.base) * np.expm1(x.change)
+
+
+# A rule gives NaN where it doesn't apply. The plain difference is then used, as it is for other functions.
 CHANGES: dict[str, Callable[..., Any]] = {
-    "+": lambda *terms: reduce(np.add, (term.change for term in terms)),
-    "-": lambda x: -x.change,
-    "*": lambda x, y: x.change * (y.base + y.change) + x.base * y.change,
-    "/": lambda x, y: (x.change - x.base / y.base * y.change) / (y.base + y.change),
-    "^": _power,
-    "sqrt": lambda x: x.change / (np.sqrt(x.base + x.change) + np.sqrt(x.base)),
-    "log": _log,
-    "exp": lambda x: np.exp(x.base) * np.expm1(x.change),
-}
+    "+": _sum, "-": _negation, "*": _product, "/": _quotient, "^": _power, "sqrt": _root, "log": _log, "exp": _exp
+}  # fmt: skip

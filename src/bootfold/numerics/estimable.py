@@ -6,10 +6,11 @@ import numpy as np
 
 from bootfold.core.columns import Floats, Mask, Rows
 from bootfold.numerics.families import family_named
-from bootfold.numerics.newton import Likelihood
+from bootfold.numerics.newton import TOLERANCE, Likelihood
 
 _NEGLIGIBLE = 1e-7
-_AT_EDGE = 1e-4  # of a fitted mean from a response of 0 or 1, once the steps have stalled
+_NO_GAIN = 1e-12  # in log-likelihood
+_MOST_STEPS = 200
 
 
 def on_rows(likelihood: Likelihood, rows: Rows) -> Likelihood:
@@ -33,19 +34,44 @@ def estimable_fit(likelihood: Likelihood, start: Floats, mixtures: Floats) -> Fl
     if likelihood.family == family_named("gaussian"):
         values = own.columns @ (own.weights * (own.y - own.offset)) @ whitening @ mixtures
     else:
-        fits, converged = own.maxima(own.weights[np.newaxis], (span @ start * scales)[np.newaxis])
-        fit = fits[0] @ whitening
-        values = fit @ mixtures if converged[0] else _in_the_limit(likelihood, fit, start, mixtures)
-        if np.isnan(values).all() and (afresh := own.maximum()) is not None:
-            values = afresh @ whitening @ mixtures
+        fit, converged = _climbed(own, span @ start * scales)
+        fit = fit @ whitening
+        values = fit @ mixtures if converged else _in_the_limit(likelihood, fit, start, mixtures)
     return np.where(_reached_by(null, mixtures), np.nan, values)
+
+
+def _climbed(likelihood: Likelihood, fit: Floats) -> tuple[Floats, bool]:
+    """Newton's steps, until they vanish or, under separation, go on without gaining anything."""
+    family, columns, y, weights = likelihood.family, likelihood.columns, likelihood.y, likelihood.weights
+    scores = weights * family.score(likelihood.eta(fit), y)
+    for _ in range(_MOST_STEPS):
+        roots = np.sqrt(weights * family.curvature(likelihood.eta(fit), y)).clip(1e-100)
+        if not np.isfinite(pulls := scores / roots).all():
+            break
+        step = np.linalg.lstsq((columns * roots).T, pulls)[0]
+        if (size := likelihood.reach * np.linalg.norm(step)) < TOLERANCE:
+            return fit + step, True
+        moves = step @ columns
+        if (gain := scores @ moves) < _NO_GAIN * weights.mean() and size > 0.01 and _is_bounded(likelihood):
+            break
+        for _ in range(_MOST_STEPS):  # halve a step that goes far past the top, or out of the link's range
+            scores = weights * family.score(likelihood.eta(fit + step), y)
+            if scores @ moves > -abs(gain) / 2:
+                break
+            step /= 2
+        fit = fit + step
+    return fit, False
+
+
+def _is_bounded(likelihood: Likelihood) -> bool:
+    """Whether the mean nears a possible response as the linear predictor grows without end."""
+    return not likelihood.family.has_dispersion and not likelihood.family.eta_has_units
 
 
 def _in_the_limit(likelihood: Likelihood, stalled: Floats, start: Floats, mixtures: Floats) -> Floats:
     family, y = likelihood.family, likelihood.y
-    bounded = not family.has_dispersion and not family.eta_has_units
-    at_bound = bounded & ((y == 0) | ((y == 1) & (family.name == "binomial")))
-    at_edge = at_bound & (np.abs(y - family.mean(likelihood.eta(stalled))) < _AT_EDGE)
+    at_bound = _is_bounded(likelihood) & ((y == 0) | ((y == 1) & (family.name == "binomial")))
+    at_edge = at_bound & (np.abs(y - family.mean(likelihood.eta(stalled))) < _NEGLIGIBLE)
     free = _directions(on_rows(likelihood, ~at_edge))[2]
     separated = at_edge & _reached_by(free, likelihood.columns)
     if not separated.any():

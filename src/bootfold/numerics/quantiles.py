@@ -64,11 +64,11 @@ class Ordering:
         """The quantile without each of these units. Each row removed below a rank moves that rank up by one."""
         if self.units.of_row is not None:
             return self._without_groups(self.units.of_row[self.rows], probability)[left_out]
-        rising, values = np.append(self.rising, np.nan), self.values[left_out]
-        below, above, share = ranks_for(len(self.rising) - 1, probability)
-        outcomes = between(rising[[below, below, below + 1]], rising[[above, above + 1, above + 1]], share)
+        rising, values = self.rising, self.values[left_out]
+        below, above, share = ranks_for(len(rising) - 1, probability)
+        low, high = rising.take([[below, below, below + 1], [above, above + 1, above + 1]], mode="clip")
         moved = (values <= rising[below]).astype(np.int8) + (values <= rising[above])
-        return np.where(self.kept[left_out], outcomes[moved], of_sorted(self.rising, probability))
+        return np.where(self.kept[left_out], between(low, high, share).take(moved), of_sorted(rising, probability))
 
     def _without_groups(self, groups: Ints, probability: float) -> Floats:
         sizes = np.bincount(groups, minlength=self.units.count)

@@ -5,7 +5,16 @@ from numba import njit
 from numpy.typing import NDArray
 
 from bootfold.core.columns import Floats, Ints
-from bootfold.numerics.tiles import LANES
+from bootfold.numerics.tiles import LANES, random_word
+
+_random_word = njit(random_word)
+
+
+@njit(cache=True, nogil=True)
+def random_words(key: np.uint64, words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    for number in range(len(words)):
+        words[number] = _random_word(key, np.uint64(number))
+    return words
 
 
 @njit(cache=True, nogil=True)

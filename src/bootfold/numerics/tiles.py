@@ -7,13 +7,14 @@ are powers of two, so no bits are rejected.
 
 import sys
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bootfold.core.caching import unlocked_property
 from bootfold.core.columns import Floats, Ints
-from bootfold.numerics.batches import FEW_COLUMNS, Batch, counts_of
+from bootfold.numerics.batches import FEW_COLUMNS, Picking
 
 TILE = 2048
 LANES = 64  # partial sums, kept alike with and without the compiled kernels so that both round alike
@@ -28,20 +29,40 @@ def worth_compiling(picks: int) -> bool:
     return picks >= _PICKS_WORTH_COMPILING or "bootfold.numerics.tile_kernels" in sys.modules
 
 
+def random_word(key: Any, number: Any) -> Any:
+    """SplitMix64 (Steele, Lea and Flood, 2014), in which each word of a stream comes from its number alone."""
+    state = key + number * np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
 @dataclass(frozen=True, eq=False)
-class Tiled(Batch):
+class Tiled(Picking):
     lengths: Ints
     picks_in_tile: Ints  # resamples by tiles
-    bits: NDArray[np.uint16]  # resamples by picks
+    key: np.uint64
     compiled: bool
 
     def __len__(self) -> int:
-        return len(self.bits)
+        return len(self.picks_in_tile)
 
-    @cached_property
+    @unlocked_property
+    def bits(self) -> NDArray[np.uint16]:
+        """Sixteen for each pick of each resample."""
+        picks = len(self) * self.units.count
+        if self.compiled:
+            from bootfold.numerics.tile_kernels import random_words
+
+            words = random_words(self.key, np.empty(-(-picks // 4), np.uint64))
+        else:
+            words = random_word(self.key, np.arange(-(-picks // 4), dtype=np.uint64))
+        return words.view(np.uint16)[:picks].reshape(len(self), -1)
+
+    @unlocked_property
     def counts(self) -> Floats:
         if not self.compiled:
-            return counts_of(self._picks)
+            return super().counts
         from bootfold.numerics.tile_kernels import count
 
         return count(self.lengths, self.picks_in_tile, self.bits, np.empty(self.bits.shape))
@@ -58,13 +79,13 @@ class Tiled(Batch):
             values = values.view()
             values.flags.writeable = False  # one compiled version serves all arrays
             return add_up(self.lengths, self.picks_in_tile, self.bits, values, np.zeros((len(self), LANES)))
-        drawn, odd = values.take(self._picks), len(values) % LANES
+        drawn, odd = values.take(self.picks), len(values) % LANES
         lanes = drawn[:, : len(values) - odd].reshape(len(self), -1, LANES).sum(axis=1)
         lanes[:, :odd] += drawn[:, len(values) - odd :]
         return lanes
 
-    @cached_property
-    def _picks(self) -> Ints:
+    @unlocked_property
+    def picks(self) -> Ints:
         starts, masks = np.cumsum(self.lengths) - self.lengths, (self.lengths - 1).astype(np.uint16)
         picks = np.repeat(np.tile(starts, len(self)), self.picks_in_tile.ravel())
         picks += self.bits.ravel() & np.repeat(np.tile(masks, len(self)), self.picks_in_tile.ravel())

@@ -18,13 +18,15 @@ from bootfold.schemes.streams import Sampler, Streams
 
 BlockKind: TypeAlias = Literal["moving", "circular", "stationary"]
 
-_CELLS_IN_PAGE = 1 << 19
+_R_PICKS_AT_ONCE = 1 << 17
 _MOST_IN_PAGE = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Resamples(ABC):
     units: Units
+
+    cells_in_page = 1 << 19
 
     @property
     def width(self) -> int:
@@ -33,7 +35,7 @@ class Resamples(ABC):
 
     @property
     def page_size(self) -> int:
-        return max(1, min(_MOST_IN_PAGE, _CELLS_IN_PAGE // self.width))
+        return max(1, min(_MOST_IN_PAGE, self.cells_in_page // self.width))
 
     @abstractmethod
     def page(self, number: int) -> Batch: ...
@@ -86,7 +88,7 @@ class Coins(Draws):
     """Each unit counts twice or not at all, so that its count less one is the wild bootstrap's sign."""
 
     def draw(self, generator: np.random.Generator, times: int) -> Counted:
-        return Counted(self.units, generator.integers(2, size=(times, self.units.count), dtype=bool) * 2.0)
+        return Counted(self.units, generator.integers(2, size=(times, self.units.count), dtype=bool) * np.int8(2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,14 +150,15 @@ class AsInR(Resamples):
         return cls(units, matrix, blocks)
 
     def page(self, number: int) -> Batch:
-        picks = self.matrix[:, number * self.page_size : (number + 1) * self.page_size].T.astype(np.intp, order="C")
+        columns = self.matrix[:, number * self.page_size : (number + 1) * self.page_size].copy()  # now in the cache
+        picks = columns.T.astype(np.intp, order="C")
         return self.blocks.starting_at(picks) if self.blocks else Picked(self.units, picks)
 
 
 def _fill(matrix: Ints, places: Ints, choices: Ints, sampler: Sampler) -> None:
-    times = matrix.shape[1]
+    times, choices = matrix.shape[1], choices.astype(matrix.dtype)
     if len(choices) == 1:  # R draws nothing for a stratum of one
         matrix[places] = choices[0]
         return
-    for some in np.array_split(places, min(len(places), 1 + len(places) * times // _CELLS_IN_PAGE)):
+    for some in np.array_split(places, min(len(places), 1 + len(places) * times // _R_PICKS_AT_ONCE)):
         matrix[some] = choices.take(sampler.with_replacement(len(choices), len(some) * times)).reshape(-1, times)

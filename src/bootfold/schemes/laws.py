@@ -40,13 +40,12 @@ class Tiles(Draws):
 
     compiled: bool
 
+    cells_in_page = 1 << 20
+
     def draw(self, generator: np.random.Generator, times: int) -> Tiled:
         lengths, by_stratum = self._tiles
-        picks_in_tile, picks = _shared_out(generator, lengths, by_stratum, times), times * self.units.count
-        # The fastest of NumPy's generators, since these bits are a third of the work.
-        words = np.random.SFC64(generator.integers(2**63, size=2)).random_raw(-(-picks // 4))
-        bits = words.astype("<u8", copy=False).view("<u2")[:picks].reshape(times, -1)
-        return Tiled(self.units, lengths, picks_in_tile, bits, self.compiled)
+        key = generator.integers(2**64, dtype=np.uint64)
+        return Tiled(self.units, lengths, _shared_out(generator, lengths, by_stratum, times), key, self.compiled)
 
     @cached_property
     def _tiles(self) -> tuple[Ints, list[Ints]]:

@@ -21,7 +21,9 @@ class Function(Estimator):
     def of(cls, function: Callable[[pd.DataFrame], Any], columns: Columns) -> Self:
         frame = pd.DataFrame(
             {
-                name: pd.Categorical.from_codes(column.codes, column.levels) if isinstance(column, Factor) else column
+                name: pd.Categorical.from_codes(column.codes, pd.Index(column.levels))
+                if isinstance(column, Factor)
+                else column
                 for name, column in columns.items()
             }
         )
@@ -61,7 +63,9 @@ def named_values(result: Any, said: str = "statistic is a function") -> dict[str
             result = result._asdict()
         if isinstance(result, Mapping | pd.Series):
             values = {str(key): np.asarray(value, float).item() for key, value in result.items()}
-        elif (numbers := np.asarray(float(result) if result is None else result, float).ravel()).size == 1:
+        elif result is None:
+            values = {}
+        elif (numbers := np.asarray(result, float).ravel()).size == 1:
             values = {"": numbers.item()}
         else:
             values = {str(place): number for place, number in enumerate(numbers.tolist(), 1)}

@@ -1,5 +1,6 @@
 """Coefficients as a statistic. Every resample uses the columns that all rows give, so they keep their meaning."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -78,20 +79,24 @@ class Coefficients(Estimator):
     def inputs(self) -> Iterator[Column]:
         likelihood = self.likelihood
         # Equal rows can get residuals that differ in their last digits.
-        yield np.round(likelihood.y / (np.abs(likelihood.y).max() or 1), 12) if self.linear else likelihood.y
+        yield (likelihood.y / float(np.abs(likelihood.y).max() or 1)).round(12) if self.linear else likelihood.y
         yield from (likelihood.weights, likelihood.offset, *self.design.block())
 
     def shortcut(self, units: Units) -> Shortcut:
         return (_LeastSquares if self.linear else _Newton)(self, units)
 
+    def information(self, fits: Floats, counts: Floats) -> Floats:
+        likelihood, weights = self.likelihood, counts * self.likelihood.weights
+        return weighted_products(likelihood.columns, weights) if self.linear else likelihood.information(fits, weights)
+
     @cached_property
     def classical_errors(self) -> Floats:
         """From the model's own assumptions: the inverse information, times the dispersion where there is one."""
         likelihood, family = self.likelihood, self.likelihood.family
-        spare = np.count_nonzero(likelihood.weights) - len(self.fit)
+        spare = int(np.count_nonzero(likelihood.weights)) - len(self.fit)
         means = family.mean(likelihood.eta(self.fit))
         dispersion = family.dispersion(likelihood.y, means, likelihood.weights, spare)
-        covariance = np.linalg.inv(likelihood.information(self.fit[np.newaxis], likelihood.weights[np.newaxis])[0])
+        covariance = np.linalg.inv(self.information(self.fit[np.newaxis], np.ones((1, len(means))))[0])
         return np.sqrt(dispersion * np.einsum("ij,ij->j", covariance @ self.mixtures, self.mixtures))
 
 
@@ -100,12 +105,11 @@ class _Refits(Shortcut):
     of: Coefficients
     units: Units
 
-    def fits(self, batch: Batch) -> tuple[Floats, Floats, Mask]:
-        """Each resample's fit, the inverse of its information, and whether it is vouched for."""
-        raise NotImplementedError
+    @abstractmethod
+    def fits(self, batch: Batch) -> Answers: ...
 
     def values(self, batch: Batch) -> Answers:
-        fits, _, vouched = self.fits(batch)
+        fits, vouched = self.fits(batch)
         return Answers(self.of.estimate + (fits - self.of.fit) @ self.of.mixtures, vouched)
 
     @property
@@ -114,8 +118,10 @@ class _Refits(Shortcut):
 
     def influences(self, batch: Batch) -> tuple[Iterable[Floats], Mask]:
         """To first order, which gives the sandwich estimate. A resample that loses rank has none."""
-        likelihood, (fits, inverted, vouched) = self.of.likelihood, self.fits(batch)
-        scores = likelihood.weights * likelihood.family.score(likelihood.eta(fits), likelihood.y)
+        likelihood, (fits, vouched) = self.of.likelihood, self.fits(batch)
+        inverted = inverses(self.of.information(fits, batch.row_counts))[0]
+        eta, y = likelihood.eta(fits), likelihood.y
+        scores = likelihood.weights * (y - eta if self.of.linear else likelihood.family.score(eta, y))
         scores[~vouched] = np.nan
         each = (self.units.totals((inverted @ own) @ likelihood.columns * scores) for own in self.of.mixtures.T)
         return each, np.ones(len(batch), bool)
@@ -135,7 +141,7 @@ class _LeastSquares(_Refits):
             return None
         return np.vstack([self.units.totals(row * block[at:]) for at, row in enumerate(block)])
 
-    def fits(self, batch: Batch) -> tuple[Floats, Floats, Mask]:
+    def fits(self, batch: Batch) -> Answers:
         if self._products is None:
             return self._solved(weighted_products(self._block, batch.row_counts))
         return self._solved(self._unpacked(batch.sums(self._products)))
@@ -149,7 +155,7 @@ class _LeastSquares(_Refits):
             return None
         total = self._products.sum(axis=1, keepdims=True)
         parts = [
-            self._solved(self._unpacked(total - self._products[:, some]))[::2]
+            self._solved(self._unpacked(total - self._products[:, some]))
             for some in chunks(self.units.count, len(total))
         ]
         fits, vouched = map(np.concatenate, zip(*parts, strict=True))
@@ -161,19 +167,16 @@ class _LeastSquares(_Refits):
         places[upper, lower] = places[lower, upper] = np.arange(len(upper))
         return sums.T[:, places]
 
-    def _solved(self, products: Floats) -> tuple[Floats, Floats, Mask]:
+    def _solved(self, products: Floats) -> Answers:
         inverted, least = inverses(products[:, :-1, :-1])
-        return times(inverted, products[:, :-1, -1]), inverted, least > self.of.likelihood.least_eigenvalue
+        return Answers(times(inverted, products[:, :-1, -1]), least > self.of.likelihood.least_eigenvalue)
 
 
 class _Newton(_Refits):
-    def fits(self, batch: Batch) -> tuple[Floats, Floats, Mask]:
+    def fits(self, batch: Batch) -> Answers:
         likelihood, starts = self.of.likelihood, np.tile(self.of.fit, (len(batch), 1))
-        weights = batch.row_counts * likelihood.weights
-        fits, converged = likelihood.maxima(weights, starts)
-        fits[~converged] = self.of.fit
-        inverted, located = likelihood.inverted(likelihood.information(fits, weights))
-        return fits, inverted, converged & located
+        fits, converged = likelihood.maxima(batch.row_counts * likelihood.weights, starts)
+        return Answers(np.where(converged[:, np.newaxis], fits, starts), converged)
 
     def deletions(self) -> Answers | None:
         if self.units.of_row is not None or self.units.copies is not None:

@@ -64,7 +64,7 @@ class Expression(Estimator):
     def shortcut(self, units: Units) -> "Compiled | None":
         compile_with = partial(compiled, self.tree, self.columns, self.weights, units)
         program = None if self.inputs() is None else compile_with({})
-        return program and Compiled(program, compile_with)
+        return None if program is None else Compiled(program, compile_with)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,8 @@ NOTES = {
     "undefined": "{count} of {total} replicates are undefined, and the figures come from the others. If a group is "
     "missing from those resamples, name its column in resampling.strata.{detail}",
     "inestimable": "{count} of {total} resamples can't estimate the coefficient, and the figures come from the others. "
-    "If a rare level is missing from those resamples, name its column in resampling.strata, or merge the level.",
+    "If a rare level is missing from those resamples, name its column in resampling.strata, or merge the level. "
+    "Otherwise the fit did not converge.",
     "fallback": "{detail}",
     "few": "the interval ends among the last {count} of {total} replicates, so it is rough. Raise resampling.times, or "
     "set it to auto.",
@@ -31,11 +32,13 @@ NOTES = {
     "would take far longer than the bootstrap.",
     "extreme": "no resample can go beyond the data's own minimum or maximum, so the bootstrap's standard error and "
     "interval for an extreme are unreliable at any sample size.",
-    "ranks": "the jackknife's standard error is unreliable for quantiles and extremes, because leaving out a row moves "
-    "them to one of only a few values, however many rows there are. For a quantile, use resampling: bootstrap.",
+    "ranks": "the jackknife's standard error is unreliable for quantiles and extremes, and so is its bias, because "
+    "leaving out a row moves them to one of only a few values, however many rows there are. For a quantile, use "
+    "resampling: bootstrap.",
     "not finite": "{count} of {total} leave-one-out values are infinite or undefined, so the bias, the standard error "
     "and the interval are undefined.{detail}",
 }
+_MOST_CLAUSES = 3
 METHOD_NAMES = {"bca": "BCa", "bc": "bias-corrected percentile (BC)", "t": "Student's t"}
 
 
@@ -80,22 +83,24 @@ def calls(tree: Node | None, functions: Sequence[str]) -> bool:
 
 
 def finding_of(candidates: Sequence[CandidateRecord]) -> str:
-    shown = [(candidate, quantity) for candidate in candidates for quantity in candidate.quantities]
-    if len(shown) == 1:
-        return _estimate(*shown[0]) + "."
-    if len(candidates) == 1 and "coefficients" in candidates[0].tables:
-        metrics, slopes = candidates[0].metrics, [q for q in candidates[0].quantities if q.title != "(Intercept)"]
-        if len(slopes) == 1:
-            return f"The coefficient of {_estimate(candidates[0], slopes[0])}."
-        clear = [q.title for q in slopes if metrics[f"{q.name}_ci_low"] > 0 or metrics[f"{q.name}_ci_high"] < 0]
-        which = f"{len(clear):,} of {len(slopes):,} coefficients" + f": {listed(clear)}" * bool(clear)
-        return f"Leaving aside any intercept, the {slopes[0].level * 100:g}% interval excludes 0 for {which}."
-    parts = [
-        f"{candidate.label}: " * (len(candidates) > 1 and candidate.label != quantity.title)
-        + _estimate(candidate, quantity)
-        for candidate, quantity in shown[:3]
-    ]
-    return "; ".join(parts) + f"; and {len(shown) - 3:,} more" * (len(shown) > 3) + "."
+    clauses = []
+    for candidate in candidates:
+        labelled = len(candidates) > 1 and candidate.label != candidate.quantities[0].title
+        clauses += [f"for {candidate.label}, " * labelled + clause for clause in _clauses(candidate)]
+    more = len(clauses) - _MOST_CLAUSES
+    sentence = "; ".join(clauses[:_MOST_CLAUSES]) + f"; the table has {more:,} more" * (more > 0) + "."
+    return sentence[0].upper() + sentence[1:] if sentence.startswith(("for ", "the ")) else sentence
+
+
+def _clauses(candidate: CandidateRecord) -> list[str]:
+    metrics, slopes = candidate.metrics, [one for one in candidate.quantities if one.title != "(Intercept)"]
+    if "coefficients" not in candidate.tables or len(candidate.settings["statistic"]) > 1 or not slopes:
+        return [_estimate(candidate, quantity) for quantity in candidate.quantities]
+    if len(slopes) == 1:
+        return [f"the coefficient of {_estimate(candidate, slopes[0])}"]
+    clear = [one.title for one in slopes if metrics[f"{one.name}_ci_low"] > 0 or metrics[f"{one.name}_ci_high"] < 0]
+    which = f"{len(clear) or 'none'} of {len(slopes):,} terms" + f" ({listed(clear)})" * bool(clear)
+    return [f"the {slopes[0].level * 100:g}% interval excludes 0 for {which}"]
 
 
 def _estimate(candidate: CandidateRecord, quantity: Quantity) -> str:
