@@ -12,7 +12,7 @@ _SHORT_NAMES = {"bca": "BCa", "bc": "BC", "nested_cv": "nested CV", "t": "Studen
 _METHODS = {
     "bca": "the bias-corrected and accelerated (BCa) method (Efron, 1987)",
     "bc": "the bias-corrected percentile method",
-    "t": "Student's t distribution, centred on the bias-corrected estimate",
+    "t": "the jackknife standard error and Student's t distribution",
     "percentile": "the percentile method",
     "basic": "the basic (reverse percentile) method",
     "normal": "the normal approximation, centred on the bias-corrected estimate",
