@@ -13,12 +13,10 @@ if [name for _, name in socket.if_nameindex() if name != "lo"]:
 
 from ray.cluster_utils import Cluster
 
-# Notes each worker's node. The first worker to make 5 calls dies, and one on the second node waits to be removed.
+# Notes each worker's node. In the midst of the folds, a worker on one node dies and the other node is removed.
 FUNCTIONS = """
 import itertools, os, signal, sys, time
 from pathlib import Path
-import numpy
-from sklearn.base import BaseEstimator, RegressorMixin
 
 calls = itertools.count(1)
 
@@ -34,22 +32,22 @@ def watched(x):
         assert "mlflow" not in sys.modules
         Path({folder!r}, "ran-on-" + node).touch()
         call = next(calls)
-        if call == 5 and first("worker-killed"):
+        if node == "head" and call >= 3 and first("worker-killed"):
             os.kill(os.getpid(), signal.SIGKILL)
-        if call >= 6 and node == "second" and first("node-busy"):
+        if node == "second" and call >= 2 and first("node-busy"):
             time.sleep(600)
     return x
+"""
+ESTIMATOR = """
+from sklearn.linear_model import LinearRegression
+from f import watched
 
-class Watched(RegressorMixin, BaseEstimator):
+class Watched(LinearRegression):
     def fit(self, x, y):
-        self.line_ = numpy.polyfit(watched(x)[:, 0], y, 1)
-        return self
-
-    def predict(self, x):
-        return numpy.polyval(self.line_, x[:, 0])
+        return super().fit(watched(x), y)
 """
 
-FOLDS = ["dataset=auto", "formula=mpg ~ weight", "resampling.k=40", "model={kind: sklearn, estimator: f.Watched}"]
+FOLDS = ["dataset=auto", "formula=mpg ~ weight", "resampling.k=40", "model={kind: sklearn, estimator: g.Watched}"]
 REPLICATES = ["dataset=wage", "statistic=median(watched(wage))", "resampling.times=4000", "functions=f.py"]
 SWEEP = ["-m", "dataset=mtcars", "formula=mpg ~ watched(wt)", "seed=1..4", "functions=f.py"]
 
@@ -69,6 +67,7 @@ def outcome(process):
 
 def main():
     Path("f.py").write_text(FUNCTIONS.format(folder=str(Path.cwd())))
+    Path("g.py").write_text(ESTIMATOR)
     os.environ["PYTHONPATH"] = str(Path.cwd())
     found = {name: {"serial": outcome(started(*words))} for name, words in JOBS.items()}
     found["nobody"] = outcome(started(*FOLDS, "workers=127.0.0.1:9"))
