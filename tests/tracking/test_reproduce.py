@@ -40,6 +40,15 @@ def test_a_bootstrap_with_an_infinite_end_reproduces(project, log):
     assert reproduce(log(statistic="median(mpg)", seed=4, **keys).ids[0]).matches
 
 
+def test_rounding_is_no_difference_but_the_seventh_digit_is(project, log, rewrite):
+    logged = log(formula=None, statistic="mean(mpg)", resampling="jackknife")
+    (run_id,), mean = logged.ids, logged.records[0].candidates[0].metrics["statistic"]
+    rewrite(run_id, lambda stored: stored["candidate"]["metrics"].update(statistic_bias=1e-13))
+    assert reproduce(run_id).matches
+    rewrite(run_id, lambda stored: stored["candidate"]["metrics"].update(statistic=mean * (1 + 1e-7)))
+    assert [found.metric for found in reproduce(run_id).differences] == ["statistic"]
+
+
 def test_changed_data_is_named(project, table, log):
     (run_id,) = log(**OWN).ids
     table.write_text(table.read_text() + "20,3\n")

@@ -10,8 +10,9 @@ import pytest
 import yaml
 
 import bootfold
+from bootfold.engine.run import run_job
 from bootfold.tracking.entities import safe_keys
-from bootfold.tracking.stored import load
+from bootfold.tracking.stored import load, report
 
 DEGREES = {"formula": "mpg ~ poly(wt, ${degree})", "compare": {"degree": "1..3"}, "resampling": "loocv"}
 RECORDS = {"result.json", "summary.md", "config.yaml", "versions.yaml", "predictions.parquet", "predictions.csv"}
@@ -65,6 +66,7 @@ def test_the_logged_config_runs_as_it_is(project, log, mlflow):
     assert yaml.safe_load(mlflow().file(logged.ids[0], "versions.yaml").read_text())["numpy"] == np.__version__
 
 
+@pytest.mark.slow
 def test_a_big_sweep_draws_only_its_leaders_and_counts_wins(project, log, mlflow):
     logged = log(formula=["mpg ~ qsec", "mpg ~ wt"], sweep={"seed": "1..11"}, summarise=True, figures="auto")
     client = mlflow()
@@ -76,6 +78,7 @@ def test_a_big_sweep_draws_only_its_leaders_and_counts_wins(project, log, mlflow
     assert summary.data.metrics == {"best_wins": 11, "best_rmse": pytest.approx(mean)}
 
 
+@pytest.mark.slow
 def test_all_runs_of_a_big_sweep_are_drawn_on_request(project, log, mlflow, monkeypatch):
     monkeypatch.setattr("bootfold.tracking.logbook.MOST_RUNS_ALL_DRAWN", 1)
     monkeypatch.setattr("bootfold.tracking.logbook.LEADERS_DRAWN", 1)
@@ -94,7 +97,7 @@ def test_a_swept_variable_is_a_parameter(project, log, mlflow):
     assert {run.data.params["degree"] for run in mlflow().runs()} == {"1", "2"}
 
 
-def test_a_failed_job_is_a_failed_run_with_its_reason(project, mlflow, fail_seed):
+def test_a_failed_job_is_a_failed_run_with_its_reason(project, log, mlflow, fail_seed, monkeypatch):
     fail_seed(1, "too few <rows>")
     with pytest.warns(UserWarning, match="too few"):
         bootfold.run(
@@ -108,6 +111,13 @@ def test_a_failed_job_is_a_failed_run_with_its_reason(project, mlflow, fail_seed
     assert "too few" in summary.data.tags["mlflow.note.content"]
     with pytest.raises(bootfold.BootfoldError, match="because its job failed"):
         load(failed.info.run_id)
+    page = mlflow().file(summary.info.run_id, "report.html").read_bytes()
+    assert b"too few &lt;rows&gt;" in page
+    assert report(["study"]).encode() == page
+    monkeypatch.setattr("bootfold.runner.run_job", run_job)
+    log(sweep={"seed": [1, 2]})
+    assert load("study").failures == ()
+    assert [failure.label for failure in load(summary.info.run_id).failures] == ["seed=1"]
 
 
 def test_tiny_and_infinite_values_read_back_exactly(project, log, mlflow):

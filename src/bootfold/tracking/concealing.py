@@ -28,7 +28,9 @@ def concealed(value: T, job: Job) -> T:
                 part = experiment.concealed(part)
             return part
         if isinstance(part, pd.DataFrame):
-            return part.assign(**{name: part[name].map(within) for name in part.select_dtypes(["object", "string"])})
+            return part.assign(
+                **{str(name): part[name].map(within) for name in part.select_dtypes(["object", "string"])}
+            )
         if isinstance(part, Mapping):
             return {key: within(item) for key, item in part.items()}
         if isinstance(part, list | tuple):

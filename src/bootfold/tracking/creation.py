@@ -31,7 +31,7 @@ def create(database: Path) -> None:
 
             uri, root = Address.of_database(draft).uri, artifact_root(database).as_uri()
             store: Any = SqlAlchemyStore(uri, root)  # type: ignore[no-untyped-call]
-            store.set_experiment_tag(store.DEFAULT_EXPERIMENT_ID, ExperimentTag(ROOT, root))  # type: ignore[no-untyped-call]
+            store.set_experiment_tag(store.DEFAULT_EXPERIMENT_ID, ExperimentTag(ROOT, root))
             store.engine.dispose()
         draft.rename(database)
 

@@ -20,6 +20,7 @@ LONGEST_TAG = 5_000
 ROLE = "bootfold.role"  # candidate, summary or failure
 KEY = "bootfold.key"  # what was asked, of which rows: equal for work that needn't be done twice
 JOB = "bootfold.job"  # shared by the candidates that were computed together
+LABEL = "bootfold.label"  # what tells the job from the others of its sweep
 SWEEP = "bootfold.sweep"  # shared by all that one command logged
 CANDIDATES = "bootfold.candidates"  # how many the job has
 FORMAT = "bootfold.format"

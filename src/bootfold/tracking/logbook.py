@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 from bootfold.core.errors import BootfoldError, counted
 from bootfold.core.progress import tracked
 from bootfold.core.records import JobRecord
-from bootfold.reporting.overview import Overview, Place
+from bootfold.reporting.overview import Failure, Overview, Place
 from bootfold.tracking import entities
 from bootfold.tracking.address import runs_page
 from bootfold.tracking.entities import FoundRun, NewRun
@@ -82,7 +82,7 @@ class Logbook:
             if isinstance(entry, Result):
                 self.results[entry.origin.id] = replace(entry, run_ids=run_ids)
             else:
-                self._failures.append(entry)
+                self._failures.append(replace(entry, run_id=run_ids[0]))
 
     def summarise(self) -> None:
         """Figures and the report. The summary run comes last, so once it exists nothing is left to do."""
@@ -107,7 +107,8 @@ class Logbook:
         results = [self.results[result.origin.id] for result in results]
         for (job, at), pictures in zip(places, drawn, strict=True):
             self.store.attach(results[job].run_ids[at], pictures)
-        report = {REPORT: report_of(results).encode()}
+        failures = [Failure(failed.origin.label, failed.reason) for failed in self._failures]
+        report = {REPORT: report_of(results, failures).encode()}
         if is_lone:
             self.store.attach(results[0].run_ids[0], report)
         else:

@@ -33,7 +33,7 @@ _RESOLVER = re.compile(r"\$(?!\{[\w.\-\[\]]+\})(?=[{$]|\Z)")
 class Difference:
     candidate: str
     metric: str
-    logged: float | None
+    logged: float
     now: float | None
 
 
@@ -81,20 +81,20 @@ def reproduce(
     given = {
         key: plain(value) for key, value in {"dataset": dataset, "functions": functions}.items() if value is not None
     }
-    results = results_of(store, [run_id])
+    results, _ = results_of(store, [run_id])
     configs = [_config(result, [store.address.project, Path.cwd()], given) for result in results]
     for config in configs:
         _check_complete(config)
         if not trust:
             _check_harmless(config, given)
-    pairs: list[Difference] = []
+    differences: list[Difference] = []
     changes: list[str] = []
     for result, config in zip(results, configs, strict=True):
         record = _run(config)
-        pairs += _pairs(result, record)
+        differences += _differences(result, record)
         changes += _changes(result, record)
-    differences = tuple(pair for pair in pairs if not _agree(pair.logged, pair.now))
-    return Reproduction(len(pairs), differences, tuple(dict.fromkeys(changes)))
+    compared = sum(len(candidate.metrics) for result in results for candidate in result.record.candidates)
+    return Reproduction(compared, tuple(differences), tuple(dict.fromkeys(changes)))
 
 
 def _config(result: Result, projects: list[Path], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -159,19 +159,22 @@ def _run(config: dict[str, Any]) -> JobRecord:
         raise BootfoldError(f"The job can't be run again. {concealed(str(error), job)}{hint}") from None
 
 
-def _pairs(result: Result, record: JobRecord) -> Iterator[Difference]:
-    """Each logged metric beside its new value."""
-    now = {candidate.label: candidate.metrics for candidate in record.candidates}
+def _differences(result: Result, record: JobRecord) -> Iterator[Difference]:
+    repeated = {candidate.label: candidate.metrics for candidate in record.candidates}
     for candidate in result.record.candidates:
         label = ", ".join(filter(None, [result.origin.label, candidate.label]))
-        for metric, value in candidate.metrics.items():
-            yield Difference(label, metric, value, now.get(candidate.label, {}).get(metric))
+        for metric, logged in candidate.metrics.items():
+            now = repeated.get(candidate.label, {}).get(metric)
+            # A bias or a difference may be rounding error alone, so it is judged on the scale of its quantity.
+            scale = candidate.metrics.get(metric.rpartition("_diff")[0] or metric.removesuffix("_bias"), logged)
+            if now is None or not _agree(logged, now, scale):
+                yield Difference(label, metric, logged, now)
 
 
-def _agree(logged: float | None, now: float | None) -> bool:
-    if logged is None or now is None:
-        return False
-    return math.isclose(logged, now, rel_tol=RELATIVE_TOLERANCE) or (math.isnan(logged) and math.isnan(now))
+def _agree(logged: float, now: float, scale: float) -> bool:
+    floor = RELATIVE_TOLERANCE * abs(scale) if math.isfinite(scale) else 0
+    both_undefined = math.isnan(logged) and math.isnan(now)
+    return both_undefined or math.isclose(logged, now, rel_tol=RELATIVE_TOLERANCE, abs_tol=floor)
 
 
 def _changes(result: Result, record: JobRecord) -> Iterator[str]:

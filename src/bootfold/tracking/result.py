@@ -49,6 +49,7 @@ class Failed:
     origin: Origin
     config: Mapping[str, Any]
     reason: str
+    run_id: str = ""
 
 
 def work_key(job: Job, digests: Mapping[str, str]) -> str:

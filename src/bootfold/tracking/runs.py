@@ -78,7 +78,7 @@ def summary_run(
         params["best"], headline = best.label, f"best: {shortened(best.label, 120)}"
     files = {
         **files,
-        MEMBERS: archive.dumped({"runs": run_ids}),
+        MEMBERS: archive.dumped({"runs": [*run_ids, *(failed.run_id for failed in failures)]}),
         "summary.md": summary.encode(),
         "comparison.csv": csv_text(overview.table).encode(),
     }
@@ -150,6 +150,7 @@ def _origin_tags(origin: Origin) -> dict[str, str]:
     return {
         entities.KEY: origin.key,
         entities.JOB: origin.id,
+        entities.LABEL: shortened(origin.label, entities.LONGEST_TAG),
         entities.CANDIDATES: str(origin.candidates),
         "bootfold.version": origin.versions["bootfold"],
     }

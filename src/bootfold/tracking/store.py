@@ -171,6 +171,6 @@ def _found(run: Any) -> FoundRun:
 
 def _first_cause(error: BaseException) -> str:
     """'Connection refused', rather than the four layers of errors that it was wrapped in."""
-    while isinstance(earlier := error.__cause__ or error.__context__, Exception):
+    while isinstance(earlier := error.__cause__ or error.__context__, Exception) and not isinstance(earlier, KeyError):
         error = earlier
     return " ".join(str(error).split()) or type(error).__name__

@@ -6,6 +6,7 @@ from functools import partial
 from os import PathLike
 
 from bootfold.core.errors import BootfoldError, shortened, suggestion
+from bootfold.reporting.overview import Failure
 from bootfold.reporting.provenance import Provenance
 from bootfold.reporting.results import Results
 from bootfold.tracking import archive, entities
@@ -21,20 +22,20 @@ Uri = str | PathLike[str] | None
 
 def report(targets: Sequence[str] = (), uri: Uri = None) -> str:
     """The HTML report of experiments and runs. By default, of the experiment that was last logged to."""
-    return report_of(results_of(existing_store(uri), targets))
+    return report_of(*results_of(existing_store(uri), targets))
 
 
 def load(targets: str | Sequence[str] = (), uri: Uri = None) -> Results:
     """Logged results, by experiment name or run id. By default, the experiment that was last logged to."""
-    results = results_of(existing_store(uri), [targets] if isinstance(targets, str) else targets)
-    return Results([result.record for result in results], [result.run_ids for result in results])
+    results, failures = results_of(existing_store(uri), [targets] if isinstance(targets, str) else targets)
+    provenance = _provenance(results)
+    return Results([result.record for result in results], provenance.run_ids, failures, versions=provenance.versions)
 
 
-def report_of(results: Sequence[Result]) -> str:
+def report_of(results: Sequence[Result], failures: Sequence[Failure]) -> str:
     from bootfold.reporting.report import html_report
 
-    provenance = Provenance([result.origin.versions for result in results], [result.run_ids for result in results])
-    return html_report([result.record for result in results], provenance)
+    return html_report([result.record for result in results], _provenance(results), sorted(failures))
 
 
 def existing_store(uri: Uri) -> Store:
@@ -47,20 +48,21 @@ def existing_store(uri: Uri) -> Store:
     return open_store(address)
 
 
-def results_of(store: Store, targets: Sequence[str]) -> list[Result]:
+def results_of(store: Store, targets: Sequence[str]) -> tuple[list[Result], list[Failure]]:
     """In the order of their computing, however they were named, so that the same runs give the same report."""
     chosen: list[FoundRun] = []
     if not targets:
         chosen = _experiment_runs(store, experiment_id(store, None))
     for target in targets:
         if run := store.run(target) if _is_run_id(target) else None:
-            chosen += candidates_behind(store, run)
+            chosen += _runs_behind(store, run)
         else:
             chosen += _experiment_runs(store, experiment_id(store, target))
-    if not chosen:
+    chosen = list({run.id: run for run in chosen}.values())
+    if not (jobs := by_job(chosen)):
         raise BootfoldError(f"There are no finished runs in {', '.join(targets) or 'the last experiment'}.")
-    results = [result_of(store, runs) for runs in by_job({run.id: run for run in chosen}.values())]
-    return sorted(results, key=lambda result: result.origin.time)
+    results = sorted((result_of(store, runs) for runs in jobs), key=lambda result: result.origin.time)
+    return results, [Failure(run.tags[entities.LABEL], run.tags[entities.ERROR]) for run in chosen if _is_failure(run)]
 
 
 def experiment_id(store: Store, name: str | None) -> str:
@@ -78,12 +80,12 @@ def experiment_id(store: Store, name: str | None) -> str:
     return known[name]
 
 
-def candidates_behind(store: Store, run: FoundRun) -> list[FoundRun]:
+def _runs_behind(store: Store, run: FoundRun) -> list[FoundRun]:
     """A candidate's run itself, or the runs that a summary sums up."""
     role = run.tags.get(entities.ROLE)
     if role is None:
         raise BootfoldError(f"Run {run.id} was not logged by bootfold.")
-    if role == "failure":
+    if _is_failure(run):
         raise BootfoldError(f"Run {run.id} has no results, because its job failed: {run.tags.get(entities.ERROR)}")
     if role == "candidate":
         return [run]
@@ -110,10 +112,20 @@ def result_of(store: Store, runs: Sequence[FoundRun]) -> Result:
 
 
 def _experiment_runs(store: Store, experiment_id: str) -> list[FoundRun]:
-    """The finished runs. Of work that was done more than once, the newest."""
-    finished = by_job(run for run in store.runs(experiment_id) if run.status == "FINISHED")
-    newest = {runs[0].tags[entities.KEY]: runs for runs in sorted(finished, key=lambda runs: runs[0].time)}
-    return [run for runs in newest.values() for run in runs]
+    """Of work that was done more than once, the newest; and the failures that no later attempt has replaced."""
+    oldest_first = sorted(store.runs(experiment_id), key=lambda run: run.time)
+    finished = by_job(run for run in oldest_first if run.status == "FINISHED")
+    newest = {runs[0].tags[entities.KEY]: runs for runs in finished}
+    last_attempts = {run.tags[entities.LABEL]: run for run in oldest_first if entities.LABEL in run.tags}
+    return [*(run for runs in newest.values() for run in runs), *filter(_is_failure, last_attempts.values())]
+
+
+def _is_failure(run: FoundRun) -> bool:
+    return run.tags.get(entities.ROLE) == "failure"
+
+
+def _provenance(results: Sequence[Result]) -> Provenance:
+    return Provenance([result.origin.versions for result in results], [result.run_ids for result in results])
 
 
 def _is_run_id(text: str) -> bool:
