@@ -57,6 +57,10 @@ class Cell:
     def cost(self) -> str:
         return self.scored_by or ("error_rate" if self.world.classifies else "mse")
 
+    def share_of(self, draws: int) -> int:
+        """Other models take longer than least squares, so they get a third of the draws."""
+        return draws if self.model == "lm" else max(draws // 3, 1)
+
     def draws(self, count: int, seed: int, **keys: Any) -> Iterable[tuple[Sequence[CandidateRecord], Callable]]:
         """For each simulated table, the candidates' records and the function that gives one's true cost."""
         generator = np.random.default_rng([seed, zlib.crc32(repr(self).encode())])
@@ -94,7 +98,7 @@ STRESS = [
     Cell("grouped", 100, 5, "5-fold by group"),
     Cell("serial", 200, 5, "rolling"),
 ]
-NESTED = [Cell("normal", 40, 8), Cell("normal", 100, 20), Cell("t5", 100, 2), Cell("classes", 100, 2)]
+NESTED = [Cell("normal", 40, 8), Cell("normal", 100, 20), Cell("t5", 100, 2)]
 DIFFERENCES = [
     *(
         Cell(outcome, n, p, formulas=formulas)
@@ -133,37 +137,37 @@ def _row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def _heading(draws: int, *columns: str) -> None:
-    print(f"\n{draws:,} draws a cell; a coverage of 95% has a standard error of {np.sqrt(0.95 * 0.05 / draws):.1%}.\n")
+def _heading(*columns: str) -> None:
+    print()
     _row(*columns)
     _row(*["---"] * len(columns))
 
 
 def _study(cells: Sequence[Cell], methods: Sequence[str], draws: int, seed: int, parallel: Parallel) -> np.ndarray:
     """Prints the table, and returns the last method's coverage and width in each cell."""
-    _heading(draws, "Outcome", "n", "p", "Scheme", "Model, cost", *methods)
+    _heading("Outcome", "n", "p", "Scheme", "Model, cost", "Draws", *methods)
+    found = parallel(delayed(coverage)(cell, methods, cell.share_of(draws), seed) for cell in cells)
     last = []
-    for cell, (held, widths) in zip(
-        cells, parallel(delayed(coverage)(cell, methods, draws, seed) for cell in cells), strict=True
-    ):
+    for cell, (held, widths) in zip(cells, found, strict=True):
+        design = cell.outcome, cell.n, cell.p, cell.scheme, f"{cell.model}, {cell.cost}", cell.share_of(draws)
         results = [f"{share:.1%} ({width:.2f})" for share, width in zip(held[1:], widths[1:], strict=True)]
-        _row(cell.outcome, cell.n, cell.p, cell.scheme, f"{cell.model}, {cell.cost}", f"{held[0]:.1%}", *results)
+        _row(*design, f"{held[0]:.1%}", *results)
         last.append((held[-1], widths[-1]))
     return np.array(last).T
 
 
 def _differences(draws: int, seed: int, parallel: Parallel) -> None:
-    _heading(draws, "Outcome", "n", "p", "Candidates differ by", "Coverage", "Told apart")
-    found = parallel(delayed(difference_coverage)(cell, draws, seed) for cell in DIFFERENCES)
+    _heading("Outcome", "n", "p", "Candidates differ by", "Draws", "Coverage", "Told apart")
+    found = parallel(delayed(difference_coverage)(cell, cell.share_of(draws), seed) for cell in DIFFERENCES)
     for cell, (held, told) in zip(DIFFERENCES, found, strict=True):
-        _row(cell.outcome, cell.n, cell.p, cell.formulas, f"{held:.1%}", f"{told:.1%}")
+        _row(cell.outcome, cell.n, cell.p, cell.formulas, cell.share_of(draws), f"{held:.1%}", f"{told:.1%}")
 
 
 def main() -> int:
     draws = {"target": 1500, "stress": 800, "nested": 200, "differences": 300}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("studies", nargs="*", metavar="STUDY", help=f"{', '.join(draws)}; by default all")
-    parser.add_argument("--draws", type=int, help=f"tables a cell; by default {draws}")
+    parser.add_argument("--draws", type=int, help=f"tables for a cell of lm; by default {draws}")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int, default=-1, help="processes; by default one a core")
     args = parser.parse_args()
