@@ -118,8 +118,11 @@ class Blocks(Draws):
 
     def _of_random_lengths(self, generator: np.random.Generator, times: int) -> Picked:
         n = self.units.count
-        begins = generator.random((times, n), np.float32) < 1 / self.length
-        begins[:, 0] = True
+        begins, covered = np.zeros(times * n, bool), 0
+        while covered < len(begins):
+            ends = covered + generator.geometric(1 / self.length, len(begins) // self.length // 4 + 1).cumsum()
+            begins[ends[ends < len(begins)]], covered = True, ends[-1]
+        begins[::n] = True  # a geometric length has no memory, so each resample can start afresh
         places = np.flatnonzero(begins)
         shifts = np.repeat(generator.integers(n, size=len(places)) - places, np.diff(places, append=times * n))
         shifts += np.arange(times * n)
@@ -127,7 +130,7 @@ class Blocks(Draws):
 
     def _wrapped(self, picks: Ints) -> Picked:
         if self.kind != "moving":
-            picks[picks >= self.units.count] -= self.units.count
+            np.subtract(picks, self.units.count, out=picks, where=picks >= self.units.count)
         return Picked(self.units, picks)
 
 

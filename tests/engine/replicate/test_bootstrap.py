@@ -258,6 +258,12 @@ def test_a_function_may_change_its_frame_and_fail_on_some_resamples(record):
     assert "IndexError" in found.notes[0]
 
 
+def test_a_function_gets_every_row_and_column(record):
+    frame = {"x": [1.0, 2, 3, 6], "gaps": [np.nan, 1, np.nan, 1], "id": list("abcd")}
+    found = record(frame, lambda rows: {"mean": rows.x.mean(), "gaps": rows.gaps.isna().sum()}, 20).metrics
+    assert (found["n"], found["mean"], found["gaps"]) == (4, 3, 2)
+
+
 def test_a_functions_file_serves_expressions_and_sees_rows_in_order(record, tmp_path):
     (tmp_path / "own.py").write_text(
         "import numpy as np\n\n\ndef lags(x):\n    return {'steps': np.mean(np.diff(x) == 1), 'first': x[0]}\n"
@@ -296,6 +302,7 @@ def test_extremes_and_thin_tails_are_flagged(record):
         ({"expr": "mean(mpg)", "label": "n"}, {}, "name of another metric"),
         ([{"expr": "mean(mpg)", "label": "a"}, {"expr": "sd(mpg)", "label": "a"}], {}, "twice"),
         (lambda cars: "high", {}, "should give a number"),
+        (lambda cars: np.zeros(20_000), {}, "The limit is 10,000"),
         (lambda cars: None, {}, "should give a number"),
         (lambda cars: cars.mgp, {}, "raised AttributeError"),
         (lambda cars: 1, {"weights": "wt"}, "can't be given weights"),

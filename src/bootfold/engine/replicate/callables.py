@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from bootfold.core import limits
 from bootfold.core.columns import Columns, Factor, Floats, Ints
 from bootfold.core.errors import BootfoldError, shortened
 from bootfold.engine.replicate.estimator import Estimator
@@ -75,6 +76,8 @@ def named_values(result: Any, said: str = "statistic is a function") -> dict[str
         raise BootfoldError(
             f"{said}, which gives {shortened(repr(result))}. It should give a number, or a dict or Series of numbers."
         )
+    if len(values) > limits.DESIGN_COLUMNS:
+        raise BootfoldError(f"{said}, which gives {len(values):,} values. The limit is {limits.DESIGN_COLUMNS:,}.")
     return values
 
 

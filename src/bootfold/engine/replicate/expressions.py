@@ -111,9 +111,10 @@ class Compiled(Shortcut):
         return not self.program.quantiles and not self.program.row_by_row
 
     def influences(self, batch: Batch) -> tuple[Iterable[Floats], Mask]:
-        run, present = Run(self.program.summands, batch, slice(None)), batch.counts > 0
-        changes = np.broadcast_to(run.change(self.program.result), present.shape)
-        return [changes], ~(present & (run.doubted | self.program.dominant)).any(axis=1)
+        run, counts = Run(self.program.summands, batch, slice(None)), batch.counts
+        changes = np.broadcast_to(run.change(self.program.result), counts.shape)
+        doubted = run.doubted | self.program.dominant
+        return [changes], ~(doubted & (counts > 0)).any(axis=1) if doubted.any() else np.ones(len(batch), bool)
 
     @property
     def ranks_needed(self) -> list[tuple[Ordering, float]] | None:

@@ -107,7 +107,7 @@ class Calculator:
 
 
 class Disagreement(BootfoldError):
-    pass
+    """Ends the job, where any other error on a resample only makes it undefined."""
 
 
 Work: TypeAlias = Callable[[Batch, range], Found]

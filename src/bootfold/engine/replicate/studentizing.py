@@ -58,7 +58,8 @@ class Studentizer:
 
     def _jackknifed(self, batch: Batch, place: int) -> Floats:
         inner = self._inside(batch, place)
-        inner = replace(inner, estimator=replace(inner.estimator, estimate=inner.estimator.plain(_every_row(inner))))
+        estimate = inner.estimator.plain(np.arange(inner.units.row_count))
+        inner = replace(inner, estimator=replace(inner.estimator, estimate=estimate))
         changes = inner.deletions(Workers(), inner.quick_deletions()).values
         return self._spread(changes.T, inner.units, None)
 
@@ -98,10 +99,6 @@ class Studentizer:
         strata = Units(len(sizes), units.strata)
         centred = influences - strata.by_row(strata.totals(counts * influences) / sizes)
         return np.sqrt((counts * centred**2) @ strata.by_row(1 - 1 / sizes))
-
-
-def _every_row(calculator: Calculator) -> np.ndarray:
-    return np.arange(calculator.units.row_count)
 
 
 def _finite_spread(values: Floats) -> float:
