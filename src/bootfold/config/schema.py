@@ -40,9 +40,10 @@ def json_schema() -> Schema:
         return {"$ref": f"#/$defs/{component.__name__}"}
 
     for key, group in GROUPS.items():
-        kinds = [{"const": name, "description": summary(kind)} for name, kind in group.kinds.items()]
-        presets = [{"const": name} for name in preset_names(key) if name not in group.kinds]
-        definitions[key] = {"anyOf": [*kinds, *presets, _VARIABLE, *map(mapping, group.kinds.values())]}
+        kinds = dict(sorted(group.kinds.items()))
+        names = [{"const": name, "description": summary(kind)} for name, kind in kinds.items()]
+        presets = [{"const": name} for name in preset_names(key) if name not in kinds]
+        definitions[key] = {"anyOf": [*names, *presets, _VARIABLE, *map(mapping, kinds.values())]}
     definitions["cost"]["anyOf"].append({"type": "string", "pattern": r"\(|yhat"})
     axes = {"type": "object", "additionalProperties": {"description": "A list of values, or a range such as 1..10."}}
     plain = _loosened(Experiment.model_json_schema())["properties"]
