@@ -19,12 +19,15 @@ class _Paired(NamedTuple):
     variance: float
     units: int
     pessimism: float  # how much more it loses than the best by training on fewer rows than all
+    step: float = 0.0  # how far one more unit like its worst would raise the excess
 
     def low(self, tail: float) -> float:
         return student_end(self.excess - max(self.pessimism, 0), self.variance, self.units, tail)
 
     def high(self, tail: float) -> float:
-        return student_end(self.excess - min(self.pessimism, 0), self.variance, self.units, 1 - tail)
+        """A worse model's excess losses are skewed upwards, so this end allows for one more, as `gamma_end` does."""
+        centre = self.excess - min(self.pessimism, 0) + self.step
+        return student_end(centre, self.variance + self.step * self.step, self.units, 1 - tail)
 
 
 def excess_intervals(best: CandidateRecord, others: Sequence[CandidateRecord]) -> list[tuple[float, float]]:
@@ -74,7 +77,9 @@ def _paired(other: CandidateRecord, best: CandidateRecord, of_best: Floats | Non
             return None
         variance = variance_of_mean(differences, ours["units"])
     variance += _shared_variance(variance, theirs, ours)
-    return _Paired(excess, variance, ours["units"], theirs["pessimism"] - ours["pessimism"])
+    worst = -differences.min() if best.quantities[0].larger_is_better else differences.max()
+    units = ours["units"]
+    return _Paired(excess, variance, units, theirs["pessimism"] - ours["pessimism"], float(worst) / units)
 
 
 def _shared_variance(independent: float, theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> float:
