@@ -135,6 +135,12 @@ def test_the_632_estimates_of_a_nearest_neighbour_on_noise():
     assert found.error_rate_632plus == pytest.approx(0.5, abs=0.05)
 
 
+def test_the_defaults_that_were_used_are_recorded():
+    found = bootfold.run(dataset="mtcars", formula="mpg ~ wt", resampling="bootstrap").jobs[0].candidates[0]
+    assert (found.settings["resampling"]["times"], found.facts["splits"]) == (200, 200)
+    assert [cost["kind"] for cost in found.settings["cost"]] == ["rmse"]
+
+
 def test_a_holdouts_training_cost_is_on_its_training_rows(built_in):
     cars, results = built_in("mtcars"), bootfold.run(dataset="mtcars", formula="mpg ~ 1", resampling="holdout")
     train = cars.drop(results.jobs[0].candidates[0].tables["predictions"].row - 1)

@@ -47,6 +47,8 @@ def build_experiment(written: Config, dataset: Dataset | None = None) -> Experim
             Interval, {name: value for name, value in interval.items() if value is not None}, "interval"
         ),
     }
+    if "statistic" not in keys:
+        keys["resampling"] = keys["resampling"].for_costs()
     experiment = validated(Experiment, keys)
     _check_one_question(experiment)
     return experiment

@@ -31,7 +31,9 @@ class Factor:
         if used.all():
             return self
         renumbered = np.append(np.cumsum(used) - 1, -1)
-        return Factor(renumbered[self.codes], tuple(level for level, kept in zip(self.levels, used, strict=True) if kept))
+        return Factor(
+            renumbered[self.codes], tuple(level for level, kept in zip(self.levels, used, strict=True) if kept)
+        )
 
     def texts(self) -> NDArray[np.object_]:
         return np.array([*self.levels, None], dtype=object)[self.codes]

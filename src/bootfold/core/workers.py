@@ -25,6 +25,7 @@ class Workers:
 
         Threads suit work that releases the GIL. Processes take about a second to start, so suit only long work.
         """
+        _keep_freed_memory()
         return tracked(self._results(work, tasks, using), label, len(tasks))
 
     def _results(self, work: Callable[[T], R], tasks: Sequence[T], using: str) -> Iterator[R]:
@@ -46,6 +47,12 @@ class Workers:
 
 def all_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it reuses tasks' temporaries and stops paging in fresh ones."""
+    bytes(31 << 20)
 
 
 @cache

@@ -112,7 +112,7 @@ class Assessing:
             entry.candidate.label,
             "classification" if assessment.problem.response.classified else "regression",
             entry.candidate.varied,
-            experiment.settings(),
+            entry.settings(),
             tuple(quantities),
             metrics,
             tuple(dict.fromkeys(notes)),

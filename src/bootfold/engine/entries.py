@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from bootfold.config.job import Candidate
+from bootfold.config.public import public
 from bootfold.core.errors import BootfoldError
 from bootfold.engine.assessment import scoring_of
 from bootfold.engine.problem import Problem, problems_of
@@ -23,6 +25,11 @@ class Entry:
     @property
     def model(self) -> Model:
         return self.candidate.experiment.model
+
+    def settings(self) -> dict[str, Any]:
+        """With the default cost filled in, which only the response can decide."""
+        settings = self.candidate.experiment.settings()
+        return settings | {"cost": settings["cost"] or public(self.costs)}
 
     def check(self, fewest_training_rows: int) -> None:
         self.model.check(self.problem.whole, fewest_training_rows)

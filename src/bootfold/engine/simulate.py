@@ -188,7 +188,7 @@ class Simulating:
             entry.candidate.label,
             "simulation",
             entry.candidate.varied,
-            experiment.settings(),
+            entry.settings(),
             tuple(
                 Quantity(cost.name, cost.title, cost.larger_is_better, "monte_carlo", interval.level, interval.side)
                 for cost in entry.costs

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from bootfold.core.columns import Column, Factor, as_factor
 from bootfold.core.component import Component, Group
@@ -38,6 +38,10 @@ class Scheme(Component):
     def draws(self) -> bool:
         """Whether the seed changes the resamples."""
         return True
+
+    def for_costs(self) -> Self:
+        """The scheme with the defaults that suit refitting a model."""
+        return self
 
     def plan(self, population: Population) -> Plan:
         """The splits that estimate a cost. Options are checked when built, and the data's limits here."""

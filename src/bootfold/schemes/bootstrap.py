@@ -18,6 +18,7 @@ from bootfold.schemes.plans import Layout, Plan, Split
 
 AUTO_CAP = 100_000
 AUTO_TOLERANCE = 0.005  # of the interval's width
+_TIMES_FOR_A_COST = 200  # a mean over resamples settles far sooner than their tails
 _MOST_PICKS_AS_IN_R = 2**31 - 1
 
 
@@ -27,8 +28,9 @@ class Bootstrap(Scheme):
     kind: Literal["bootstrap"] = "bootstrap"
     times: int | Literal["auto"] = Field(
         2000,
-        description=f"How many resamples. `auto` draws until the Monte Carlo error of each end is under "
-        f"{AUTO_TOLERANCE:.1%} of the interval's width, or {AUTO_CAP:,} are drawn.",
+        description=f"How many resamples; for a cost the default is {_TIMES_FOR_A_COST}. `auto` draws until the "
+        f"Monte Carlo error of each end is under {AUTO_TOLERANCE:.1%} of the interval's width, "
+        f"or {AUTO_CAP:,} are drawn.",
     )
     strata: str | None = Field(None, description="A column whose levels are resampled apart, and keep their sizes.")
     groups: str | None = Field(None, description="A column whose levels are drawn whole: the cluster bootstrap.")
@@ -128,6 +130,9 @@ class Bootstrap(Scheme):
         if self.follows_r(population):
             return AsInR.of(units, streams, int(self.times), blocks)
         return blocks or (Coins if self.method == "wild" else Picks)(units, streams)
+
+    def for_costs(self) -> Self:
+        return self if "times" in self.model_fields_set else self.model_copy(update={"times": _TIMES_FOR_A_COST})
 
     def plan(self, population: Population) -> "OutOfBag":
         if self.times == "auto" or self.method != "cases":

@@ -21,7 +21,6 @@ from bootfold.schemes.draws import LeftOut, Resamples
 Engine: TypeAlias = Literal["auto", "refit", "verify"]
 
 _PLAIN_IN_A_TASK = 100
-_LARGEST_REUSED_BLOCK = 31 << 20
 _CELLS_WORTH_THREADS = 1_000_000
 _SECONDS_WORTH_PROCESSES = 4
 
@@ -115,8 +114,6 @@ Work: TypeAlias = Callable[[Batch, range], Found]
 
 def spread(works: Sequence[Work], resamples: Resamples, numbers: range, loops: bool, workers: Workers) -> list[Found]:
     """Each work's results on some of the resamples, which are drawn once for all of them."""
-    # Once glibc has freed a block this large, it reuses the batches' temporaries and stops paging in fresh ones.
-    np.empty(_LARGEST_REUSED_BLOCK, np.uint8)
     tasks = list(_tasks(numbers, resamples.page_size, _PLAIN_IN_A_TASK if loops else resamples.page_size))
     do, done = partial(_do, works, resamples), []
     using: Literal["threads", "processes"] = "threads"
