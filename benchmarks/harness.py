@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-SECONDS_A_SIDE = 2.0
+SECONDS_A_SIDE = 1.0
 MOST_ROUNDS = 15
 
 

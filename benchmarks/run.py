@@ -1,4 +1,4 @@
-"""Runs every benchmark whose name holds one of the given words: python -m benchmarks.run [WORD ...]"""
+"""Runs every benchmark, or those whose name holds one of the given words: python -m benchmarks.run [WORD ...]"""
 
 import importlib
 import pkgutil

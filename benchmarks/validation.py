@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
 from sklearn.model_selection import LeaveOneOut, PredefinedSplit, cross_val_predict
 
 import bootfold
-from benchmarks.harness import Case, Race
+from benchmarks.harness import Case, Race, peak_bytes
 from benchmarks.tables import predictors_and_response
 
 TITANIC = "survived ~ gender + age + class + fare + embarked"
@@ -72,6 +72,25 @@ def linear_10_fold(generator):
         return mse(made.y, yhat)
 
     return Race(partial(first_cost, **experiment), theirs, within(1e-7))
+
+
+def ten_million_rows(generator):
+    """Agreement here also means that bootfold's peak memory is under the table's own size."""
+    made = predictors_and_response(generator, 10_000_000, 20)
+    ours = partial(first_cost, dataset=made.frame, formula="y ~ .", cost="mse")
+    is_lean = peak_bytes(ours) < made.frame.memory_usage().sum()
+
+    def theirs():
+        return mse(made.y, LinearRegression().fit(made.x, made.y).predict(made.x))
+
+    return Race(ours, theirs, lambda held_out, training: is_lean and 1 < held_out / training < 1.0001)
+
+
+def small_table(generator):
+    made = predictors_and_response(generator, 32, 2)
+    ours = partial(first_cost, dataset=made.frame, formula="y ~ .", resampling="loocv", cost="mse")
+    predict = partial(cross_val_predict, LinearRegression(), made.x, made.y, cv=LeaveOneOut())
+    return Race(ours, lambda: mse(made.y, predict()), within(1e-7))
 
 
 def titanic_passengers():
@@ -137,6 +156,8 @@ CASES = [
     Case("LOOCV, lm, 200,000 x 20", "scikit-learn `RidgeCV`", 2, linear_loocv),
     Case("LOOCV, lm, 200,000 x 20", "statsmodels PRESS", 2, linear_loocv_by_press),
     Case("10-fold, lm, 200,000 x 50", "cvmatrix with solves", 2, linear_10_fold),
+    Case("10-fold, lm, 10 million x 20, a 1,680 MB table", "one scikit-learn fit", 1, ten_million_rows),
+    Case("LOOCV, lm, 32 x 2", "scikit-learn", 2, small_table),
     Case("10-fold, logistic, 200,000 x 50", "scikit-learn `newton-cholesky`", 8, logistic_10_fold),
     Case("Exact LOOCV, logistic, 200,000 x 10", "one scikit-learn fit", 1 / 20, logistic_loocv),
     Case("10-fold, random forest, 3,000 x 10", "scikit-learn on all cores", 0.9, forest_10_fold),

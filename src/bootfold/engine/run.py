@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from bootfold.config.job import Job
 from bootfold.core.records import JobRecord
+from bootfold.core.workers import thread_pools
 from bootfold.engine.assess import Assessing
 from bootfold.engine.replicate.job import Replicating
 from bootfold.engine.setting import Setting, setting_of
@@ -19,8 +20,10 @@ def check_job(job: Job) -> Mapping[str, str]:
 
 
 def run_job(job: Job) -> JobRecord:
-    setting = setting_of(job)
-    candidates, finding = _checked(setting).run()
+    # Jobs spread their own work. BLAS's threads would spin beside ours, and round differently on other machines.
+    with thread_pools().limit(limits=1, user_api="blas"):
+        setting = setting_of(job)
+        candidates, finding = _checked(setting).run()
     table = setting.table
     dataset = {"name": table.name, "source": table.source, "rows": table.n, "inferred": dict(table.inferred)}
     return JobRecord(job.name, candidates, finding, job.config, dataset, setting.digests, table.notes)
