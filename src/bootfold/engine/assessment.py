@@ -59,12 +59,8 @@ class Assessment:
         return Predictions(self.rescaled(y[rows]), self.rescaled(yhat), None if weights is None else weights[rows])
 
     def laid_out(self, yhat: Floats, plan: Plan) -> Predictions:
-        rows = plan.layout.rows
-        if isinstance(plan, Partition):
-            in_order = plan.repeats == 1 and len(rows) == plan.n
-            return self.beside_truth(yhat, slice(None) if in_order else rows)
-        predictions, times_predicted = self.beside_truth(yhat, rows), np.bincount(rows)[rows]
-        if (times_predicted == 1).all():
+        predictions, rows = self.beside_truth(yhat, plan.predicted), plan.layout.rows
+        if isinstance(plan, Partition) or ((times_predicted := np.bincount(rows)[rows]) == 1).all():
             return predictions
         # Every row counts the same, however many resamples leave it out.
         weights = (1.0 if predictions.weights is None else predictions.weights) / times_predicted

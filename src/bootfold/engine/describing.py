@@ -95,13 +95,12 @@ def numeric_predictors(problem: Problem) -> list[str]:
 
 def _predictions(assessment: Assessment, influence: Floats) -> pd.DataFrame:
     problem, plan, yhat = assessment.problem, assessment.plan, assessment.outcome.held_out
-    rows, repeats, splits = plan.layout
-    folds = splits % (len(plan) // (int(repeats[-1]) + 1))
+    _, repeats, splits = plan.layout
     columns = {
-        "row": problem.frame.row_numbers[rows],
-        "repeat": repeats.astype(np.int64) + 1,
-        "fold": folds.astype(np.int64) + 1,
-        "y": problem.response.y[rows],
+        "row": problem.frame.row_numbers[plan.predicted],
+        "repeat": np.add(repeats, 1, dtype=np.int32),
+        "fold": np.add(splits % (len(plan) // (int(repeats[-1]) + 1)), 1, dtype=np.int32),
+        "y": problem.response.y[plan.predicted],
         "yhat": yhat if yhat.ndim == 1 else yhat.argmax(axis=1).astype(float),
     }
     if yhat.ndim > 1:
@@ -109,8 +108,8 @@ def _predictions(assessment: Assessment, influence: Floats) -> pd.DataFrame:
     if (weights := assessment.held_out.weights) is not None:
         columns["weight"] = weights
     if len(predictors := numeric_predictors(problem)) == 1:
-        columns["x"] = np.asarray(problem.frame.columns[predictors[0]][rows], float)
-    return pd.DataFrame({**columns, "influence": influence})
+        columns["x"] = np.array(problem.frame.columns[predictors[0]][plan.predicted], float)
+    return pd.DataFrame({**columns, "influence": influence}, copy=False)
 
 
 def _curve(assessment: Assessment, predictor: str) -> pd.DataFrame:

@@ -124,7 +124,7 @@ def _full_fit(system: LeastSquares) -> Fit:
 
 
 def _shortcut(sample: Sample, plan: Plan, workers: Workers) -> Shortcut:
-    design, rows = sample.design, plan.layout.rows
+    design, rows = sample.design, plan.predicted
     start = partial(LeastSquares, design, _less_offset(sample), sample.weights, workers)
     fit_of: Callable[[int], Floats]
     if isinstance(plan, Partition) and plan.leaves_one_out:

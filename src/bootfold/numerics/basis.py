@@ -12,6 +12,7 @@ EPSILON = float(np.finfo(float).eps)
 # lm, but blind to a large mean such as a timestamp's), or of its size (the tolerance of R's glm).
 _SHARE_OF_SPREAD = 1e-7
 _SHARE_OF_SIZE = 1e-11
+_WORST_CONDITION = 1e5  # of cross-products, past which QR takes over
 _CELLS_IN_CACHE = 250_000
 
 
@@ -78,13 +79,13 @@ class Basis:
 
 
 @np.errstate(all="ignore")
-def basis_from_products(products: Floats, centres: Floats, worst_condition: float) -> Basis | None:
+def basis_from_products(products: Floats, centres: Floats) -> Basis | None:
     """The quick way, from the centred columns' cross-products. These square the condition number, hence the None."""
     norms = np.sqrt(np.diag(products))
     if not len(norms) or not (norms > 0).all() or not np.isfinite(products).all():
         return None
     values, vectors = np.linalg.eigh(products / np.outer(norms, norms))
-    if values[0] * worst_condition < values[-1]:
+    if values[0] * _WORST_CONDITION < values[-1]:
         return None
     floors = np.maximum(_SHARE_OF_SPREAD * norms, _SHARE_OF_SIZE * np.abs(centres) * norms[0])
     least = _least_eigenvalue(values[-1] / values[0], np.sqrt(values[0]) * norms / floors)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -184,6 +184,7 @@ _SMOOTH = {
 }
 
 
+@cache
 def family_named(name: str, link: str | None = None, theta: float | None = None) -> Family:
     link = link or LINKS[name][0]
     return _SMOOTH.get((name, link), Family)(name, link, theta)

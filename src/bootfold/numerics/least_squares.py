@@ -9,7 +9,6 @@ from bootfold.core.workers import Workers
 from bootfold.numerics.basis import Basis, Blocks, basis_by_qr, basis_from_products, chunks, rough_centres
 from bootfold.numerics.products import inverses, products_by_label, times, weighted_products
 
-_CHEAP_QR_CELLS = 20_000
 _FEW_FITS = 24
 
 
@@ -28,8 +27,7 @@ class LeastSquares:
         self.level = float(y[:: len(y) // 128 + 1].mean()) if blocks.intercept else 0.0
         centres = rough_centres(blocks)
         products = self._products(folds, centres, None)
-        worst_condition = 1e2 if blocks.n * blocks.width <= _CHEAP_QR_CELLS else 1e5
-        basis = basis_from_products(products.sum(axis=0)[:-1, :-1], centres, worst_condition)
+        basis = basis_from_products(products.sum(axis=0)[:-1, :-1], centres)
         if basis is None:
             rough = basis_by_qr(blocks, weights)
             products = self._products(folds, rough.centres, rough.transform)

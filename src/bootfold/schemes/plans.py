@@ -48,6 +48,11 @@ class Plan(ABC):
     def train_share(self) -> float:
         """The mean share of the rows that a split trains on."""
 
+    @property
+    def predicted(self) -> Ints | slice:
+        """The layout's rows as an index: a slice, which copies nothing, where they are every row in order."""
+        return self.layout.rows
+
     @cached_property
     def fewest_training_rows(self) -> int:
         return min(len(self.split(number).train) for number in range(len(self)))
@@ -125,6 +130,10 @@ class Partition(Plan):
     @property
     def train_share(self) -> float:
         return 1 - len(self.layout.rows) / (len(self) * self.n)
+
+    @property
+    def predicted(self) -> Ints | slice:
+        return slice(None) if self.repeats == 1 and len(self.layout.rows) == self.n else self.layout.rows
 
     @cached_property
     def fewest_training_rows(self) -> int:
