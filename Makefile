@@ -5,7 +5,7 @@ BIN := .venv/bin
 export MLFLOW_DISABLE_TELEMETRY ?= true
 export RAY_USAGE_STATS_ENABLED ?= 0
 
-.PHONY: run ui test test-slow lint bench docs store-fixture pins clean
+.PHONY: run ui test test-slow lint bench coverage docs store-fixture pins clean
 
 run: .venv/installed
 	$(BIN)/bootfold experiment=mtcars_loocv
@@ -28,6 +28,10 @@ lint: .venv/installed-test
 
 bench: .venv/installed-benchmarks
 	$(BIN)/python -m benchmarks.run
+	$(BIN)/python -m benchmarks.commands
+
+coverage: .venv/installed-benchmarks
+	$(BIN)/python -m benchmarks.coverage
 
 # The reference page and the JSON Schema come from the components' fields.
 docs: .venv/installed
