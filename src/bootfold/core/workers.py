@@ -45,6 +45,17 @@ class Workers:
                 yield from pool.map(work, tasks)
 
 
+def travels(work: object) -> bool:
+    """Whether work can go to another process. A function that holds a lock or a connection can't."""
+    import cloudpickle
+
+    try:
+        cloudpickle.dumps(work, protocol=5, buffer_callback=lambda _: None)
+    except Exception:
+        return False
+    return True
+
+
 def all_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

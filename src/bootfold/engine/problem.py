@@ -8,7 +8,7 @@ import numpy as np
 
 from bootfold.core.columns import Floats, Ints, take
 from bootfold.core.errors import BootfoldError
-from bootfold.engine.response import Response, numeric, read_response, refuse_rows
+from bootfold.engine.response import Response, read_response, read_weights
 from bootfold.engine.setting import Setting
 from bootfold.language.formula import Formula
 from bootfold.language.frame import ModelFrame
@@ -69,7 +69,7 @@ def problems_of(setting: Setting) -> list[Problem]:
             frame = frames[formula] = ModelFrame(formula, table.columns, table.row_numbers, setting.functions)
         key = frame, model.predicts, model.likelihood(0), experiment.weights, experiment.positive
         if key not in problems:
-            weights = _weights(frame, experiment.weights)
+            weights = read_weights(table, experiment.weights)
             response = read_response(frame, model, experiment.positive, weights is not None)
             problems[key] = Problem(frame, response, weights, experiment.seed)
         found.append(problems[key])
@@ -80,13 +80,3 @@ def on_rows(problems: Sequence[Problem], rows: Ints) -> list[Problem]:
     """Problems that were one object stay one."""
     narrowed = {problem: problem.on(rows) for problem in dict.fromkeys(problems)}
     return [narrowed[problem] for problem in problems]
-
-
-def _weights(frame: ModelFrame, name: str | None) -> Floats | None:
-    if name is None:
-        return None
-    weights = numeric(frame.columns[name], f"weights is {name}, which")
-    refuse_rows(frame, weights < 0, f"weights is {name}, which is negative")
-    if not weights.any():
-        raise BootfoldError(f"weights is {name}, which is 0 on every row. Some rows need a positive weight.")
-    return weights

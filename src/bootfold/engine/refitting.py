@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from bootfold.core.columns import Floats, Ints
-from bootfold.core.workers import Workers
+from bootfold.core.workers import Workers, travels
 from bootfold.engine.problem import Problem
 from bootfold.language.frame import ALL
 from bootfold.models.base import Fit, Model, Sample, Trouble
@@ -59,7 +59,7 @@ def spread(
     if not len(numbers):
         return
     assert seconds_each is not None
-    long = seconds_each * len(numbers) > _WORTH_PROCESSES
+    long = seconds_each * len(numbers) > _WORTH_PROCESSES and travels(work)
     using: Literal["threads", "processes"] = "processes" if long else "threads"
     if not long and seconds_each < _WORTH_THREADS and workers.ray_address is None:
         workers = Workers()

@@ -1,4 +1,4 @@
-"""Reads a formula's left side as numbers, classes or counts of successes, as the model needs it."""
+"""Reads a formula's left side as numbers, classes or counts of successes, as the model needs it; and weights."""
 
 from dataclasses import dataclass, replace
 
@@ -7,6 +7,7 @@ import numpy as np
 from bootfold.core.columns import Column, Factor, Floats, Ints, Mask, as_factor, number_text
 from bootfold.core.errors import BootfoldError, counted, listed, shortened, suggestion
 from bootfold.data.levels import tidied
+from bootfold.data.table import Table
 from bootfold.language.frame import ModelFrame
 from bootfold.language.syntax import Call, deparse
 from bootfold.models.base import Model
@@ -107,9 +108,9 @@ def _proportions(frame: ModelFrame, left: Call, model: Model) -> Response:
         raise BootfoldError(
             f"formula predicts {name}, but that must be cbind(successes, failures) with model: logistic."
         )
-    successes, failures = (numeric(frame.column(part), deparse(part)) for part in left.children)
-    refuse_rows(frame, (successes < 0) | (failures < 0), f"{name} has a negative count")
-    refuse_rows(frame, successes + failures == 0, f"{name} has no trials")
+    successes, failures = (_numeric(frame.column(part), deparse(part)) for part in left.children)
+    _refuse_rows(frame.row_numbers, (successes < 0) | (failures < 0), f"{name} has a negative count")
+    _refuse_rows(frame.row_numbers, successes + failures == 0, f"{name} has no trials")
     return Response(name, successes / (successes + failures), ("failure", "success"), trials=successes + failures)
 
 
@@ -117,23 +118,33 @@ def _check_range(frame: ModelFrame, name: str, y: Floats, model: Model) -> None:
     if (family := model.likelihood(0)) is None:
         return
     if family.name in ("poisson", "negative_binomial"):
-        refuse_rows(frame, y < 0, f"The {family.name} family needs counts, but {name} is negative")
+        _refuse_rows(frame.row_numbers, y < 0, f"The {family.name} family needs counts, but {name} is negative")
     elif family.name != "gaussian" or family.link == "log":
         needs = f"The {family.name} family with the {family.link} link needs positive values"
-        refuse_rows(frame, y <= 0, f"{needs}, but {name} is not positive")
+        _refuse_rows(frame.row_numbers, y <= 0, f"{needs}, but {name} is not positive")
     elif family.link == "inverse":
-        refuse_rows(frame, y == 0, f"The inverse link can't start from 0, but {name} is 0")
+        _refuse_rows(frame.row_numbers, y == 0, f"The inverse link can't start from 0, but {name} is 0")
 
 
-def numeric(column: Column, name: str) -> Floats:
+def read_weights(table: Table, name: str | None) -> Floats | None:
+    if name is None:
+        return None
+    weights = _numeric(table.columns[name], f"weights is {name}, which")
+    _refuse_rows(table.row_numbers, weights < 0, f"weights is {name}, which is negative")
+    if not weights.any():
+        raise BootfoldError(f"weights is {name}, which is 0 on every row. Some rows need a positive weight.")
+    return weights
+
+
+def _numeric(column: Column, name: str) -> Floats:
     if isinstance(column, Factor):
         raise BootfoldError(f"{name} must be numbers, but it holds text such as {column.levels[0]!r}.")
     return np.asarray(column, float)
 
 
-def refuse_rows(frame: ModelFrame, broken: Mask, problem: str) -> None:
+def _refuse_rows(row_numbers: Ints, broken: Mask, problem: str) -> None:
     if broken.any():
         raise BootfoldError(
-            f"{problem} in row{'s' * int(broken.sum() > 1)} {listed(frame.row_numbers[broken])}. "
+            f"{problem} in row{'s' * int(broken.sum() > 1)} {listed(row_numbers[broken])}. "
             "Correct the values, or leave those rows out with dataset.where."
         )

@@ -7,18 +7,28 @@ import numpy as np
 from bootfold.core.columns import Floats, Ints
 from bootfold.numerics.basis import chunks
 
+_SMALL_RESULT = 500
+
 
 def products_by_label(block: Floats, labels: Ints, out: Floats) -> None:
     """Add the cross-products of each label's rows to `out[label]`. The block is width by rows."""
     if len(out) == 1:
-        out[0] += block @ block.T
+        out[0] += _with_itself(block)
         return
     order = np.argsort(labels.astype(np.min_scalar_type(len(out))), kind="stable")
     grouped = block.take(order, axis=1, mode="clip")
     counts = np.bincount(labels)
     present = np.flatnonzero(counts)
     bounds = pairwise([0, *np.cumsum(counts[present]).tolist()])
-    out[present] += [(part := grouped[:, start:stop]) @ part.T for start, stop in bounds]
+    out[present] += [_with_itself(grouped[:, start:stop]) for start, stop in bounds]
+
+
+def _with_itself(block: Floats) -> Floats:
+    """For a small result matmul keeps the GIL, however long the rows are. dot frees it, but copies strided input."""
+    if len(block) ** 2 > _SMALL_RESULT:
+        return block @ block.T
+    block = np.ascontiguousarray(block)
+    return np.dot(block, block.T)
 
 
 def pair_products(block: Floats) -> Floats:
@@ -37,8 +47,7 @@ def weighted_products(block: Floats, weights: Floats) -> Floats:
     if len(weights) * 4 < width or width > 100:
         for rows in chunks(n, width):
             for product, roots in zip(products, np.sqrt(weights[:, rows]), strict=True):
-                scaled = block[:, rows] * roots
-                product += scaled @ scaled.T
+                product += _with_itself(block[:, rows] * roots)
         return products
     upper, lower = np.triu_indices(width)
     sums = sum(weights[:, rows] @ pair_products(block[:, rows]).T for rows in chunks(n, len(upper)))

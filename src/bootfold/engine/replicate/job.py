@@ -7,7 +7,6 @@ import numpy as np
 from bootfold.config.experiment import Experiment
 from bootfold.config.job import Candidate
 from bootfold.core import limits
-from bootfold.core.columns import Floats
 from bootfold.core.errors import BootfoldError, listed, shortened
 from bootfold.core.records import CandidateRecord
 from bootfold.engine.problem import Problem, problems_of
@@ -21,7 +20,7 @@ from bootfold.engine.replicate.naming import names_of
 from bootfold.engine.replicate.notes import finding_of
 from bootfold.engine.replicate.records import Asked, bootstrap_record, jackknife_record
 from bootfold.engine.replicate.residuals import FixedPredictors
-from bootfold.engine.response import numeric
+from bootfold.engine.response import read_weights
 from bootfold.engine.setting import Setting
 from bootfold.inference.interval import COST_METHODS, STATISTIC_METHODS
 from bootfold.inference.statistics import Statistic
@@ -108,22 +107,14 @@ class Replicating:
             return cases
         if not callable(statistic.expr):
             assert statistic.tree is not None
-            return Expression.of(statistic.tree, setting.table.columns, self._weights(experiment), setting.functions)
+            weights = read_weights(setting.table, experiment.weights)
+            return Expression.of(statistic.tree, setting.table.columns, weights, setting.functions)
         if experiment.weights:
             raise BootfoldError(
                 f"weights is {experiment.weights}, but a Python function can't be given weights. "
                 "Drop the key, and use that column inside the function."
             )
         return Function.of(statistic.expr, setting.table.columns)
-
-    def _weights(self, experiment: Experiment) -> Floats | None:
-        if (name := experiment.weights) is None:
-            return None
-        weights = numeric(self.setting.table.columns[name], f"weights is {name}, which")
-        if (weights < 0).any():
-            rows = listed(self.setting.table.row_numbers[weights < 0][:100].tolist())
-            raise BootfoldError(f"weights is {name}, which is negative in row {rows}. Weights start at 0.")
-        return weights
 
     def _check_size(self) -> None:
         values = sum(len(asked.names) for asked in self.asked)

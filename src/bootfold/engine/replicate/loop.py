@@ -11,7 +11,7 @@ import numpy as np
 
 from bootfold.core.columns import Floats
 from bootfold.core.errors import BootfoldError
-from bootfold.core.workers import Workers, thread_pools
+from bootfold.core.workers import Workers, thread_pools, travels
 from bootfold.engine.predicting import AGREEMENT
 from bootfold.engine.replicate.estimator import Answers, Estimator, Shortcut
 from bootfold.numerics.batches import Batch
@@ -122,7 +122,7 @@ def spread(works: Sequence[Work], resamples: Resamples, numbers: range, loops: b
             started = time.perf_counter()
             done.append(do(first := tasks.pop(0)))
             seconds = (time.perf_counter() - started) * len(numbers) / len(first.places)
-            using, worthwhile = "processes", seconds > _SECONDS_WORTH_PROCESSES and _travels(works)
+            using, worthwhile = "processes", seconds > _SECONDS_WORTH_PROCESSES and travels(works)
         else:
             worthwhile = len(numbers) * resamples.width > _CELLS_WORTH_THREADS
         done += (workers if worthwhile or workers.ray_address else Workers()).map(do, tasks, "batches", using)
@@ -142,14 +142,3 @@ def _do(works: Sequence[Work], resamples: Resamples, task: Task) -> list[Found]:
     batch = resamples.page(task.page)
     with np.errstate(all="ignore"), thread_pools().limit(limits=1):  # BLAS rounds otherwise on more threads
         return [work(batch, task.places) for work in works]
-
-
-def _travels(works: Sequence[Work]) -> bool:
-    """A function that holds a lock or a connection can't go to another process."""
-    import cloudpickle
-
-    try:
-        cloudpickle.dumps(works, protocol=5, buffer_callback=lambda _: None)
-    except Exception:
-        return False
-    return True
