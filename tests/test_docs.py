@@ -34,3 +34,12 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w\- ]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_shows_what_its_experiment_prints(tmp_path):
+    readme = (ROOT / "README.md").read_text()
+    (tmp_path / "example.yaml").write_text(EXAMPLE.search(readme)[2])
+    printed = " ".join(repr(bootfold.run(tmp_path / "example.yaml")).split())
+    shown = re.search(r"```console\n(.*?)\n```", readme, re.DOTALL)[1].replace("...\n", "").splitlines()
+    assert len(shown) > 3
+    assert [line for line in shown if " ".join(line.split()) not in printed] == []
