@@ -13,6 +13,7 @@ from bootfold.cli.request import Request, read_requests
 from bootfold.config.expansion import compose, expand_file
 from bootfold.config.options import Options
 from bootfold.config.variables import filled_in
+from bootfold.core.cluster import disconnect
 from bootfold.core.errors import BootfoldError, counted, listed
 from bootfold.core.records import JobRecord
 from bootfold.reporting.jsonl import json_lines
@@ -82,7 +83,8 @@ def _run_to_json(runner: Runner, work: Callable[[Runner], object]) -> None:
     runner.after_logging = lambda record: print(
         *json_lines(record, runner.run_ids(record)), sep="\n", file=out, flush=True
     )
-    with redirect_stdout(sys.stderr), runner, progress_bars():
+    with redirect_stdout(sys.stderr), ExitStack() as exits, runner, progress_bars():
+        exits.callback(disconnect)
         work(runner)
     _print_failures(runner)
 

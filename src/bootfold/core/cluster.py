@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -53,6 +54,12 @@ def _fetched(reference: Any) -> Callable[[Any], Any]:
     import ray
 
     return cloudpickle.loads(ray.get(reference))
+
+
+def disconnect() -> None:
+    """Ray holds repeated messages back, and prints them when it disconnects."""
+    if ray := sys.modules.get("ray"):
+        ray.shutdown()
 
 
 def _connected(address: str) -> Any:
