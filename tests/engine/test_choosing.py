@@ -135,6 +135,14 @@ def test_the_632_estimates_of_a_nearest_neighbour_on_noise():
     assert found.error_rate_632plus == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.parametrize("groups", ["carb", None])
+def test_a_deviance_test_on_grouped_rows_is_flagged(groups):
+    results = bootfold.run(
+        dataset="mtcars", formula=["mpg ~ 1", "mpg ~ wt"], resampling={"kind": "loocv", "groups": groups}
+    )
+    assert any("independent" in note for note in results.notes) == bool(groups)
+
+
 def test_the_defaults_that_were_used_are_recorded():
     found = bootfold.run(dataset="mtcars", formula="mpg ~ wt", resampling="bootstrap").jobs[0].candidates[0]
     assert (found.settings["resampling"]["times"], found.facts["splits"]) == (200, 200)

@@ -23,6 +23,11 @@ from bootfold.inference.standings import ranked
 from bootfold.schemes.holdout import Holdout, TrainTuneTest
 from bootfold.schemes.plans import Plan
 
+_ROWS_ARE_DEPENDENT = (
+    "The chi-squared test takes the rows to be independent, so for grouped or serial rows its p is likely too small. "
+    "Go by the difference from the best."
+)
+
 
 class Assessing:
     """Building one checks the job against its rows; `run` fits."""
@@ -64,7 +69,9 @@ class Assessing:
             record = self._record(entry, assessments[place], ranking[place])
             metrics = _fit_metrics(fits[place], fits[place - 1] if place else None, record.metrics)
             facts = {"flexibility": orders[place]} if orders else {}
-            records.append(replace(record, metrics={**record.metrics, **metrics}, facts={**record.facts, **facts}))
+            dependent = self.plan.units is not None or self.plan.times is not None
+            notes = [_ROWS_ARE_DEPENDENT] if dependent and "anova_p" in metrics else []
+            records.append(replace(_with(record, metrics, *notes), facts={**record.facts, **facts}))
         standing, finding = ranked(records)
         winner = next((place for place, record in enumerate(standing) if record.metrics.get("rank") == 1), None)
         winner = 0 if len(standing) == 1 else winner

@@ -78,6 +78,11 @@ def _bayes_error(rows: Sequence[Row]) -> str:
 
 
 def _other_costs(rows: Sequence[Row], digits: int) -> Grid:
+    rows = [
+        row
+        for row in rows
+        if len(row.candidate.quantities) > 1 or any(row.metric(suffix) is not None for suffix in _OTHER_ESTIMATES)
+    ]
     grid = _labelled("Other estimates", rows)
     secondary = {quantity.name for row in rows for quantity in row.candidate.quantities[1:]}
     for quantity in {quantity.name: quantity for row in rows for quantity in row.candidate.quantities}.values():
