@@ -145,3 +145,28 @@ def test_verify_fails_when_a_shortcut_is_wrong(monkeypatch):
     monkeypatch.setattr(LeastSquares, "without_each_row", lambda self: (right(self)[0], *right(self)[::2]))
     with pytest.raises(bootfold.BootfoldError, match="differs from refitting"):
         bootfold.run(**experiment)
+
+
+@pytest.mark.parametrize("engine", ["auto", "refit"])
+@pytest.mark.parametrize("model", ["lm", "logistic"])
+def test_rounding_does_not_decide_a_probability_of_exactly_one_half(model, engine):
+    """Without an event its level has 5 in 10, which is not above 0.5; without a non-event it has 6."""
+    table = pd.DataFrame({"g": np.repeat(list("abcd"), 11), "y": np.tile([1] * 6 + [0] * 5, 4)})
+    costs = ["error_rate", "mean((yhat > 0.5) != y)"]
+    found = bootfold.run(
+        dataset=table, formula="y ~ g", model=model, resampling="loocv", cost=costs, engine=engine
+    ).table
+    assert (found.error_rate[0], found.cost[0]) == (1, 1)
+
+
+def test_rounding_does_not_break_a_tie_in_the_auc():
+    table = pd.DataFrame(
+        {"g": np.repeat(list("abc"), 20), "y": np.tile([1] * 7 + [0] * 13, 3), "site": np.arange(60) // 20}
+    )
+    scheme = {"kind": "loocv", "groups": "site"}
+    assert (
+        bootfold.run(
+            dataset=table, formula="y ~ site", model="logistic", resampling=scheme, cost="auc"
+        ).table.auc_train[0]
+        == 0.5
+    )

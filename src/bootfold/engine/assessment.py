@@ -17,6 +17,8 @@ from bootfold.schemes.streams import Streams
 
 Rescaling = Callable[[Floats], Floats]
 
+_ROUNDING = 2e-9
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -56,6 +58,8 @@ class Assessment:
 
     def beside_truth(self, yhat: Floats, rows: Ints | slice = slice(None)) -> Predictions:
         y, weights = self.problem.response.y, self.problem.weights
+        if len(self.problem.response.classes) == 2:
+            yhat = _settled(yhat)
         return Predictions(self.rescaled(y[rows]), self.rescaled(yhat), None if weights is None else weights[rows])
 
     def laid_out(self, yhat: Floats, plan: Plan) -> Predictions:
@@ -65,6 +69,13 @@ class Assessment:
         # Every row counts the same, however many resamples leave it out.
         weights = (1.0 if predictions.weights is None else predictions.weights) / times_predicted
         return Predictions(predictions.y, predictions.yhat, weights)
+
+
+def _settled(probabilities: Floats) -> Floats:
+    """A level with 5 events in 10 gives exactly 0.5. Rounding must not decide which side of a threshold that is."""
+    round_numbers = probabilities.round(4)
+    is_round = (np.abs(probabilities - round_numbers) < _ROUNDING) & (round_numbers > 0) & (round_numbers < 1)
+    return np.where(is_round, round_numbers, probabilities)
 
 
 def scoring_of(problem: Problem, model: Model) -> Scoring:

@@ -94,7 +94,7 @@ def numeric_predictors(problem: Problem) -> list[str]:
 
 
 def _predictions(assessment: Assessment, influence: Floats) -> pd.DataFrame:
-    problem, plan, yhat = assessment.problem, assessment.plan, assessment.outcome.held_out
+    problem, plan, yhat = assessment.problem, assessment.plan, assessment.held_out.yhat
     _, repeats, splits = plan.layout
     columns = {
         "row": problem.frame.row_numbers[plan.predicted],

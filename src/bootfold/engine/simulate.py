@@ -110,7 +110,8 @@ class Simulating:
     """Building one checks the job; `run` draws and fits."""
 
     def __init__(self, setting: Setting) -> None:
-        shared, streams, functions = setting.shared, setting.population.streams, setting.functions
+        shared, functions = setting.shared, setting.functions
+        streams = shared.dataset.streams(setting.population.streams)
         truth, scheme = shared.dataset.simulate, shared.resampling
         assert isinstance(scheme, Simulation)
         if truth is None or not truth.has_response:
@@ -145,9 +146,8 @@ class Simulating:
         for place, entry in enumerate(world.entries):
             record = self._record(entry, draws[place], self._parts(entry, sums[place], squares[place]))
             tables: dict[str, Any] = {"draws": partial(_draws_table, record, draws[place])}
-            if world.truth.classifies and len(names := numeric_predictors(entry.problem)) == 2 == len(
-                world.truth.columns
-            ):
+            names = numeric_predictors(entry.problem)
+            if world.truth.classifies and len(names) == len(world.truth.columns) == 2:
                 tables["sample"] = partial(self._sample, names)
                 tables["boundary"] = partial(self._boundary, names, first_fits, place)
             facts = {**record.facts, **({"flexibility": orders[place]} if orders else {})}

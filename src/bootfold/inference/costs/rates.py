@@ -13,6 +13,7 @@ from bootfold.inference.costs.base import Cost, Linear, MeanLoss, linear_mean, w
 from bootfold.inference.evidence import Predictions, Scoring
 
 _EVEN_ODDS = 0.5
+_TIED = 1e-12
 
 
 class _Rate(Cost):
@@ -147,7 +148,8 @@ def _area(scores: Floats, positives: Floats, negatives: Floats) -> Linear:
         return Linear(math.nan, scores)
     order = np.argsort(scores)
     ordered, positives, negatives = scores.take(order), positives.take(order), negatives.take(order)
-    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    # Rows with equal predictors tie, whatever rounding has done to their last digits.
+    starts = np.flatnonzero(np.append(True, np.diff(ordered) > _TIED * np.abs(ordered * (1 - ordered))[1:]))
 
     def votes_below(votes: Floats) -> Floats:
         if len(starts) == len(votes):
