@@ -115,3 +115,9 @@ def test_any_formula_runs_or_gets_a_message(seed=0, count=1200):
 def test_dates_compare_in_time_order():
     days = pd.DataFrame({"day": pd.date_range("2023-12-25", periods=20), "x": np.arange(20.0) % 7})
     assert bootfold.run(dataset={"frame": days, "where": 'day >= "2024-01-01"'}, formula="x ~ 1").table.n[0] == 13
+
+
+@pytest.mark.parametrize("statistic", ["cov(1, wt)", "cor(wt, 1)", "sd(1, na.rm = am)"])
+def test_a_weighted_aggregate_of_one_number_gets_a_message(statistic):
+    with pytest.raises(bootfold.BootfoldError, match="needs a column"):
+        bootfold.run(dataset="mtcars", statistic=statistic, weights="hp")

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from bootfold.config.job import Job
 from bootfold.core.records import JobRecord
 from bootfold.core.workers import thread_pools
@@ -21,7 +23,7 @@ def check_job(job: Job) -> Mapping[str, str]:
 
 def run_job(job: Job) -> JobRecord:
     # Jobs spread their own work. BLAS's threads would spin beside ours, and round differently on other machines.
-    with thread_pools().limit(limits=1, user_api="blas"):
+    with thread_pools().limit(limits=1, user_api="blas"), np.errstate(over="ignore", invalid="ignore"):
         setting = setting_of(job)
         candidates, finding = _checked(setting).run()
     table = setting.table

@@ -110,6 +110,9 @@ class _Evaluation:
                 return _selected(args[0], args[1], weights)
             if call.function in ELEMENTWISE:
                 return ELEMENTWISE[call.function](*args, **keywords), weights
+            paired = args[: 2 if call.function in ("cov", "cor") else 1]
+            if weights is not None and not all(map(is_column, paired)):
+                raise Unsuitable("it needs a column where it is given one number")
             result = AGGREGATES[call.function](weights, *args, **keywords)
         if is_column(result):
             return result, weights
