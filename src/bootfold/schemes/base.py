@@ -4,8 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+import numpy as np
+
 from bootfold.core.columns import Column, Factor, as_factor
 from bootfold.core.component import Component, Group
+from bootfold.core.errors import BootfoldError, counted
+from bootfold.numerics.units import Units
 from bootfold.schemes.plans import Plan
 from bootfold.schemes.streams import Streams
 
@@ -42,6 +46,22 @@ class Scheme(Component):
     def for_costs(self) -> Self:
         """The scheme with the defaults that suit refitting a model."""
         return self
+
+    def units(self, population: Population) -> Units:
+        """The rows, or with `groups` the whole groups, that are drawn or left out. It takes at least two."""
+        groups = population.factor(getattr(self, "groups", None))
+        units = Units(population.n) if groups is None else Units(len(groups.levels), groups.codes.astype(np.intp))
+        if units.count < 2:
+            raise BootfoldError(
+                f"resampling is {self.kind}, but {population.name} has {self.counted_units(units.count)}. "
+                "It takes at least 2."
+            )
+        return units
+
+    def counted_units(self, count: int) -> str:
+        """'32 rows', or '15 groups of site'."""
+        groups = getattr(self, "groups", None)
+        return counted(count, "row") if groups is None else f"{counted(count, 'group')} of {groups}"
 
     def plan(self, population: Population) -> Plan:
         """The splits that estimate a cost. Options are checked when built, and the data's limits here."""

@@ -79,18 +79,14 @@ class Bootstrap(Scheme):
         return self
 
     def units(self, population: Population) -> Units:
-        groups, strata = population.factor(self.groups), population.factor(self.strata)
-        count = population.n if groups is None else len(groups.levels)
-        noun = counted(count, "row") if groups is None else f"{counted(count, 'group')} of {self.groups}"
-        if count < 2:
-            raise BootfoldError(f"resampling is bootstrap, but {population.name} has {noun}. It takes at least 2.")
+        whole, strata = super().units(population), population.factor(self.strata)
+        count, of_row, noun = whole.count, whole.of_row, self.counted_units(whole.count)
         if self.block and 2 * self.block > count:
             raise BootfoldError(
                 f"resampling.block is {self.block:,}, but {population.name} has {noun}. Use block <= {count // 2:,}."
             )
-        of_row = None if groups is None else groups.codes.astype(np.intp)
         if strata is None:
-            return Units(count, of_row)
+            return whole
         of_unit = strata.codes
         if of_row is not None:
             of_unit = np.empty(count, np.intp)

@@ -60,7 +60,7 @@ class Dealt(Scheme):
             raise BootfoldError("resampling has both groups and block, which are two ways to form groups. Keep one.")
         strata = self._strata(population)
         if (factor := population.factor(self.groups)) is not None:
-            groups, noun = factor.codes, f"{counted(len(factor.levels), 'group')} of {self.groups}"
+            groups, noun = factor.codes, self.counted_units(len(factor.levels))
         elif self.block:
             groups = np.arange(population.n) // self.block
             noun = f"{counted(int(groups[-1]) + 1, 'block')} of {self.block} rows"

@@ -2,11 +2,8 @@
 
 from typing import ClassVar, Literal
 
-import numpy as np
 from pydantic import Field
 
-from bootfold.core.errors import BootfoldError, counted
-from bootfold.numerics.units import Units
 from bootfold.schemes.base import Population, Scheme
 from bootfold.schemes.kfold import LeaveOneOut
 from bootfold.schemes.plans import Partition
@@ -23,14 +20,6 @@ class Jackknife(Scheme):
     @property
     def draws(self) -> bool:
         return False
-
-    def units(self, population: Population) -> Units:
-        groups = population.factor(self.groups)
-        count = population.n if groups is None else len(groups.levels)
-        if count < 2:
-            noun = counted(count, "row") if groups is None else f"{counted(count, 'group')} of {self.groups}"
-            raise BootfoldError(f"resampling is jackknife, but {population.name} has {noun}. It takes at least 2.")
-        return Units(count, None if groups is None else groups.codes.astype(np.intp))
 
     def plan(self, population: Population) -> Partition:
         """For a cost, the jackknife is leave-one-out cross-validation."""

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from bootfold.core import limits
 from bootfold.core.columns import Ints
-from bootfold.core.errors import BootfoldError, counted
+from bootfold.core.errors import BootfoldError
 from bootfold.schemes.base import Population, Scheme
 from bootfold.schemes.dealing import Dealt, Deck
 from bootfold.schemes.plans import Partition, leave_one_out
@@ -57,12 +57,9 @@ class LeaveOneOut(Scheme):
         return False
 
     def plan(self, population: Population) -> Partition:
-        groups = population.factor(self.groups)
-        count = population.n if groups is None else len(groups.levels)
-        if count < 2:
-            units = counted(count, "row") if groups is None else f"{counted(count, 'group')} of {self.groups}"
-            raise BootfoldError(f"resampling is loocv, but {population.name} has {units}. It takes at least 2.")
-        return leave_one_out(count) if groups is None else Partition(groups.codes[np.newaxis], count, groups.codes)
+        units = self.units(population)
+        groups = units.of_row
+        return leave_one_out(units.count) if groups is None else Partition(groups[np.newaxis], units.count, groups)
 
     def phrase(self) -> str:
         return f"leave-one-{self.groups}-out cross-validation" if self.groups else "leave-one-out cross-validation"
