@@ -13,7 +13,7 @@ import pyarrow.csv
 from benchmarks.harness import Case, Race
 from bootfold.core.columns import Factor
 from bootfold.data.dataset import Dataset
-from bootfold.data.sources import open_source
+from bootfold.data.opening import open_source
 from bootfold.data.table import Table, Wanted, load_table
 from bootfold.language.functions import Functions
 from bootfold.schemes.streams import Streams

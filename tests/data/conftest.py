@@ -5,7 +5,7 @@ import pytest
 from bootfold.core.columns import Factor
 from bootfold.core.errors import BootfoldError
 from bootfold.data.dataset import Dataset
-from bootfold.data.sources import open_source
+from bootfold.data.opening import open_source
 from bootfold.data.table import Wanted, load_table
 from bootfold.language.functions import Functions
 from bootfold.schemes.streams import Streams

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from bootfold.data.levels import sort_key
-from bootfold.data.numerals import numeral
+from bootfold.core.levels import sort_key
+from bootfold.data.cells.numerals import numeral
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bootfold.core.errors import BootfoldError
-from bootfold.data import texts
-from bootfold.data.delimited import Delimited
+from bootfold.data.columns import texts
+from bootfold.data.readers.delimited import Delimited
 
 pytestmark = pytest.mark.filterwarnings("error")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=HealthCheck)

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bootfold.data import builtin, sources
+from bootfold.data import builtin, opening
 from bootfold.data.dataset import Dataset
 from bootfold.data.download import without_secrets
 
@@ -148,10 +148,10 @@ def test_a_local_file_can_have_a_checksum(saved, load, refusal):
 @pytest.fixture
 def openings(monkeypatch):
     """The names of the files that get opened, with every file old enough to be kept."""
-    opened, file_reader = [], sources.file_reader
-    monkeypatch.setattr(sources, "file_reader", lambda *args: opened.append(args[1]) or file_reader(*args))
-    monkeypatch.setattr(sources, "SETTLING_SECONDS", 0)
-    monkeypatch.setattr(sources, "_recent", {})
+    opened, file_reader = [], opening.file_reader
+    monkeypatch.setattr(opening, "file_reader", lambda *args: opened.append(args[1]) or file_reader(*args))
+    monkeypatch.setattr(opening, "SETTLING_SECONDS", 0)
+    monkeypatch.setattr(opening, "_recent", {})
     return opened
 
 
@@ -177,7 +177,7 @@ def test_a_kept_file_that_changes_is_read_again(openings, saved, load):
 
 
 def test_kept_files_are_bounded_in_memory(openings, saved, load, monkeypatch):
-    monkeypatch.setattr(sources, "CACHE_BYTES", 40)
+    monkeypatch.setattr(opening, "CACHE_BYTES", 40)
     paths = {name: saved(TABLE, name) for name in "abc"}
     for name in "abcca":
         load(paths[name])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bootfold.core.columns import Columns, Factor, Floats, Mask
-from bootfold.data.variable import is_numbers
+from bootfold.data.columns.variable import is_numbers
 
 _BLOCK_LIMIT_IF_CONTIGUOUS = 1.25
 # A strided column pulls in a whole cache line for each value.

@@ -10,12 +10,12 @@ import numpy as np
 
 from bootfold.core.columns import Factor
 from bootfold.core.errors import BootfoldError, listed, shortened, suggestion
-from bootfold.data.cells import interpreted
+from bootfold.core.levels import tidied
+from bootfold.data.columns.interpreting import interpreted
+from bootfold.data.columns.variable import Origin, Variable
 from bootfold.data.dataset import ColumnType, Dataset
-from bootfold.data.levels import tidied
-from bootfold.data.reader import Reader, reading
+from bootfold.data.readers.base import Reader, reading
 from bootfold.data.threads import each_column
-from bootfold.data.variable import Origin, Variable
 
 # What R, readr, pandas and Arrow call a column that had no name.
 _UNNAMED = re.compile(r"|\.\.\.1|rownames|row\.names|Unnamed: 0(\.\d+)?|__index_level_\d+__")

@@ -10,10 +10,10 @@ import xxhash
 from bootfold.core.columns import Column, Columns, Factor, Floats, Ints, Mask
 from bootfold.core.errors import BootfoldError, counted, listed, shortened
 from bootfold.data import checks
+from bootfold.data.columns.variable import Variable, is_numbers
 from bootfold.data.gaps import gaps_in
 from bootfold.data.source import Source
 from bootfold.data.threads import each_column
-from bootfold.data.variable import Variable, is_numbers
 from bootfold.language.evaluate import CONSTANTS, check_calls, evaluate
 from bootfold.language.functions import Functions
 from bootfold.language.syntax import names_in, parse

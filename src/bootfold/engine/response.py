@@ -6,7 +6,7 @@ import numpy as np
 
 from bootfold.core.columns import Column, Factor, Floats, Ints, Mask, as_factor, number_text
 from bootfold.core.errors import BootfoldError, counted, listed, shortened, suggestion
-from bootfold.data.levels import tidied
+from bootfold.core.levels import tidied
 from bootfold.data.table import Table
 from bootfold.language.frame import ModelFrame
 from bootfold.language.syntax import Call, deparse

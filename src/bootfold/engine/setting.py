@@ -13,8 +13,8 @@ from bootfold.config.job import Job
 from bootfold.core.columns import Factor
 from bootfold.core.records import Lazy
 from bootfold.core.workers import Workers
+from bootfold.data.opening import open_source
 from bootfold.data.source import Source
-from bootfold.data.sources import open_source
 from bootfold.data.table import Table, Wanted, load_table
 from bootfold.language.bases import BASES
 from bootfold.language.evaluate import CONSTANTS, check_calls

@@ -10,6 +10,7 @@ import numpy as np
 
 from bootfold.core.columns import Factor, as_factor, number_text
 from bootfold.core.errors import BootfoldError, suggestion
+from bootfold.core.levels import sort_key
 
 # A number or an array of them, a Factor, a text, or the tuple that `c()` makes.
 Value: TypeAlias = Any
@@ -143,7 +144,7 @@ def _ifelse(test: Value, yes: Value, no: Value) -> Value:
     if not isinstance(yes, str | Factor) or not isinstance(no, str | Factor) or not np.ndim(chosen):
         raise Unsuitable("it must choose, row by row, between two numbers or between two texts")
     branches = [Factor(np.zeros(1, np.intp), (side,)) if isinstance(side, str) else side for side in (yes, no)]
-    levels = sorted({*branches[0].levels, *branches[1].levels}, key=lambda level: (level.casefold(), level.swapcase()))
+    levels = sorted({*branches[0].levels, *branches[1].levels}, key=sort_key)
     codes = [np.array([*map(levels.index, side.levels), -1])[side.codes] for side in branches]
     return Factor(np.where(_missing(test), -1, np.where(chosen, *codes)), tuple(levels))
 

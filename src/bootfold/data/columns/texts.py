@@ -9,14 +9,14 @@ import pyarrow.compute as pc
 
 from bootfold.core.columns import Ints
 from bootfold.core.errors import BootfoldError
-from bootfold.data.amounts import FEW_LEVELS, as_numbers, numbers_or_levels
-from bootfold.data.levels import relabelled, tidied
-from bootfold.data.missing import is_marker, markers_noted, means_missing
-from bootfold.data.numerals import PLAIN, could_be_codes, is_number, numeral, plain_mark
-from bootfold.data.reader import Arrow
-from bootfold.data.times import as_dates, from_times
-from bootfold.data.variable import Origin, Variable
-from bootfold.data.words import Words
+from bootfold.core.levels import relabelled, tidied
+from bootfold.data.cells.missing import is_marker, markers_noted, means_missing
+from bootfold.data.cells.numerals import PLAIN, could_be_codes, is_number, numeral, plain_mark
+from bootfold.data.columns.amounts import FEW_LEVELS, as_numbers, numbers_or_levels
+from bootfold.data.columns.times import as_dates, from_times
+from bootfold.data.columns.variable import Origin, Variable
+from bootfold.data.columns.words import Words
+from bootfold.data.readers.base import Arrow
 
 _REGIONS = frozenset({"EU", "EMEA", "APAC", "LATAM"})
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}\b.*|[0-9-]{10}T.*")

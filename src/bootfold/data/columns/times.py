@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bootfold.data import dates
-from bootfold.data.levels import relabelled
-from bootfold.data.variable import Origin, Variable
-from bootfold.data.words import Words
+from bootfold.core.levels import relabelled
+from bootfold.data.cells import dates
+from bootfold.data.columns.variable import Origin, Variable
+from bootfold.data.columns.words import Words
 
 
 def from_times(times: NDArray[np.datetime64], origin: Origin) -> Variable:

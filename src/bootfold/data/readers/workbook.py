@@ -8,12 +8,12 @@ from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetType
 
 from bootfold.core.columns import Ints
 from bootfold.core.errors import BootfoldError, listed
+from bootfold.core.levels import tidied
 from bootfold.data.dataset import Dataset
-from bootfold.data.grid import Grid
-from bootfold.data.layout import HEAD_ROWS, Layout, Row
-from bootfold.data.levels import tidied
-from bootfold.data.reader import Arrow, arrow_from, cell_text, chosen_part
-from bootfold.data.text import Content, opened
+from bootfold.data.readers.base import Arrow, arrow_from, cell_text, chosen_part
+from bootfold.data.readers.content import Content, opened
+from bootfold.data.readers.grid import Grid
+from bootfold.data.readers.layout import HEAD_ROWS, Layout, Row
 
 _BYTES_A_CELL = 40
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 
 from bootfold.core.errors import BootfoldError
-from bootfold.data.layout import Layout, Row
-from bootfold.data.missing import means_missing
-from bootfold.data.numerals import numeral
+from bootfold.data.cells.missing import means_missing
+from bootfold.data.cells.numerals import numeral
+from bootfold.data.readers.layout import Layout, Row
 
 TOTAL_WORD = "totals?|totale|totaal|subtotals?|sub-totals?|summe|zwischensumme|gesamt|gesamtergebnis|insgesamt"
 _TOTAL = re.compile(rf"(grand )?({TOTAL_WORD})( \(.*\))?\W*", re.IGNORECASE)

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from bootfold.data.numerals import is_number
+from bootfold.data.cells.numerals import is_number
 
 # In the order that settles a tie: a comma is the likeliest to be part of a cell.
 _CANDIDATES = "\t;|,"

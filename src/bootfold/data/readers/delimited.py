@@ -13,15 +13,15 @@ import pyarrow.csv
 
 from bootfold.core.columns import Ints
 from bootfold.core.errors import BootfoldError, counted
-from bootfold.data import separators
+from bootfold.core.levels import tidied
+from bootfold.data.cells.missing import markers_noted, means_missing
+from bootfold.data.cells.numerals import EXACT_DIGITS, could_be_codes, is_number, plain_mark
 from bootfold.data.dataset import Dataset
-from bootfold.data.grid import Grid
-from bootfold.data.layout import HEAD_ROWS, Layout, Row
-from bootfold.data.levels import tidied
-from bootfold.data.missing import markers_noted, means_missing
-from bootfold.data.numerals import EXACT_DIGITS, could_be_codes, is_number, plain_mark
-from bootfold.data.reader import Arrow
-from bootfold.data.text import Content, Text, arrow_file, not_decodable
+from bootfold.data.readers import separators
+from bootfold.data.readers.base import Arrow
+from bootfold.data.readers.content import Content, Text, arrow_file, not_decodable
+from bootfold.data.readers.grid import Grid
+from bootfold.data.readers.layout import HEAD_ROWS, Layout, Row
 
 _BATCH_ROWS = 2_000
 _SEPARATOR_NAMES = {"\t": "tab", " ": "space", separators.NONE: "none"}

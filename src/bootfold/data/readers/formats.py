@@ -5,11 +5,11 @@ from pathlib import Path, PurePath
 import pyarrow as pa
 
 from bootfold.core.errors import BootfoldError, listed
-from bootfold.data import typed
 from bootfold.data.dataset import Dataset, Format
-from bootfold.data.delimited import Delimited
-from bootfold.data.reader import Reader, reading
-from bootfold.data.text import Content, opened
+from bootfold.data.readers import typed
+from bootfold.data.readers.base import Reader, reading
+from bootfold.data.readers.content import Content, opened
+from bootfold.data.readers.delimited import Delimited
 
 _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 # A workbook's first bytes decide, since programs call text files .xls and people call workbooks .csv.
@@ -29,7 +29,7 @@ def file_reader(path: Path, name: str, dataset: Dataset) -> Reader:
         content, inner_name = _unpacked(path, name)
         match dataset.format or _format_of(content, inner_name):
             case "excel":
-                from bootfold.data.workbook import open_sheet
+                from bootfold.data.readers.workbook import open_sheet
 
                 return open_sheet(content, name, dataset)
             case "parquet":

@@ -1,4 +1,4 @@
-"""Reads one cell as a date or a time."""
+"""Reads one cell as a date or a time, in exactly the order asked for. pandas and dateutil swap parts to fit."""
 
 import datetime
 import re

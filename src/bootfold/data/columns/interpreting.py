@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from bootfold.core.columns import Factor, Floats, as_factor, number_text
 from bootfold.core.errors import BootfoldError
-from bootfold.data.numerals import numeral
-from bootfold.data.reader import Arrow, Cells, Labelled
-from bootfold.data.texts import from_dictionary, from_labels, from_strings
-from bootfold.data.times import from_times
-from bootfold.data.variable import Origin, Variable, is_numbers
+from bootfold.data.cells.numerals import numeral
+from bootfold.data.columns.texts import from_dictionary, from_labels, from_strings
+from bootfold.data.columns.times import from_times
+from bootfold.data.columns.variable import Origin, Variable, is_numbers
+from bootfold.data.readers.base import Arrow, Cells, Labelled
 
 _LARGEST_EXACT = 2**53
 

@@ -9,7 +9,7 @@ import numpy as np
 from bootfold.core.columns import Column, Factor, Floats
 from bootfold.core.errors import shortened
 from bootfold.data.dataset import ColumnType, Dataset
-from bootfold.data.reader import Reader
+from bootfold.data.readers.base import Reader
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 
 from bootfold.core.errors import BootfoldError
-from bootfold.data.numerals import CURRENCY, EXACT_DIGITS, decimal_marks
-from bootfold.data.variable import Variable
-from bootfold.data.words import Words
+from bootfold.data.cells.numerals import CURRENCY, EXACT_DIGITS, decimal_marks
+from bootfold.data.columns.variable import Variable
+from bootfold.data.columns.words import Words
 
 FEW_LEVELS = 20
 _MANY_LEVELS = 50

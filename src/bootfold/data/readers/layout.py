@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from bootfold.core.errors import BootfoldError, listed, shortened
+from bootfold.data.cells.dates import looks_like_a_date
+from bootfold.data.cells.missing import means_missing
+from bootfold.data.cells.numerals import is_number
 from bootfold.data.dataset import Dataset
-from bootfold.data.dates import looks_like_a_date
-from bootfold.data.missing import means_missing
-from bootfold.data.numerals import is_number
 
 HEAD_ROWS = 60
 _TYPICAL_ROWS = 12

@@ -9,9 +9,9 @@ import numpy as np
 
 from bootfold.core.columns import Factor, Floats, Ints
 from bootfold.core.errors import BootfoldError, shortened
-from bootfold.data.levels import relabelled, sort_key
-from bootfold.data.numerals import Numeral, numeral
-from bootfold.data.variable import Origin, Variable
+from bootfold.core.levels import relabelled, sort_key
+from bootfold.data.cells.numerals import Numeral, numeral
+from bootfold.data.columns.variable import Origin, Variable
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from bootfold.core.columns import Ints, Mask
 from bootfold.core.errors import listed
-from bootfold.data.footers import TOTAL_WORD, note_rows, total_rows
-from bootfold.data.layout import Layout, Row
-from bootfold.data.missing import means_missing
-from bootfold.data.numerals import decimal_marks, numeral
-from bootfold.data.reader import Arrow, Cells, Reader
+from bootfold.data.cells.missing import means_missing
+from bootfold.data.cells.numerals import decimal_marks, numeral
+from bootfold.data.readers.base import Arrow, Cells, Reader
+from bootfold.data.readers.footers import TOTAL_WORD, note_rows, total_rows
+from bootfold.data.readers.layout import Layout, Row
 
 _TAIL_ROWS = 30
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from bootfold.core.columns import Ints
 from bootfold.core.errors import BootfoldError
-from bootfold.data.reader import Arrow
+from bootfold.data.readers.base import Arrow
 
 # A file as it is on disk, or its bytes once unpacked or decoded.
 Content: TypeAlias = Path | bytes

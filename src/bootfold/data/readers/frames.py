@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from bootfold.core.columns import Factor, number_text
 from bootfold.core.errors import BootfoldError, counted, shortened
-from bootfold.data.reader import Cells, Reader, arrow_from
+from bootfold.data.readers.base import Cells, Reader, arrow_from
 
 
 def frame_reader(frame: Any, name: str = "DataFrame") -> Reader:

@@ -8,8 +8,8 @@ from bootfold.data import builtin
 from bootfold.data.builtin import BUILT_IN
 from bootfold.data.dataset import Dataset
 from bootfold.data.download import checksum, fetched, file_name, without_secrets
-from bootfold.data.formats import file_reader
-from bootfold.data.frames import ColumnsReader, frame_reader
+from bootfold.data.readers.formats import file_reader
+from bootfold.data.readers.frames import ColumnsReader, frame_reader
 from bootfold.data.source import Source
 from bootfold.language.functions import Functions
 from bootfold.schemes.streams import Streams

@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from bootfold.core.errors import BootfoldError, listed
 from bootfold.data.dataset import Dataset
-from bootfold.data.frames import ColumnsReader, frame_reader, pandas_cells
-from bootfold.data.reader import Arrow, Cells, Labelled, Reader, chosen_part
-from bootfold.data.text import Content, Text, arrow_file, opened
+from bootfold.data.readers.base import Arrow, Cells, Labelled, Reader, chosen_part
+from bootfold.data.readers.content import Content, Text, arrow_file, opened
+from bootfold.data.readers.frames import ColumnsReader, frame_reader, pandas_cells
 
 
 class _ArrowReader(Reader):
