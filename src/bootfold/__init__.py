@@ -8,7 +8,7 @@ from bootfold.core.errors import BootfoldError
 if TYPE_CHECKING:
     from bootfold.api import run
     from bootfold.reporting.results import Results
-    from bootfold.tracking.reproduce import reproduce
+    from bootfold.reproducing import reproduce
     from bootfold.tracking.stored import load
 
 __version__ = "0.1.0"
@@ -19,7 +19,7 @@ _HOMES = {
     "run": "bootfold.api",
     "Results": "bootfold.reporting.results",
     "load": "bootfold.tracking.stored",
-    "reproduce": "bootfold.tracking.reproduce",
+    "reproduce": "bootfold.reproducing",
 }
 
 

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+from bootfold.config.concealing import concealed
 from bootfold.config.expansion import Study
 from bootfold.config.job import Job
 from bootfold.config.options import Options
-from bootfold.config.public import without_url_secrets
 from bootfold.core.errors import BootfoldError, shortened
 from bootfold.core.progress import tracked
 from bootfold.core.records import JobRecord
+from bootfold.core.urls import without_url_secrets
 from bootfold.engine.run import check_job, run_job
 from bootfold.reporting.overview import Failure
-from bootfold.tracking.concealing import concealed
 
 if TYPE_CHECKING:
     from bootfold.tracking.session import Session

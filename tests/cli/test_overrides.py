@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from bootfold import BootfoldError
 from bootfold.cli.overrides import read_overrides
-from bootfold.config.expansion import KEYS, expand
+from bootfold.config.expansion import expand
+from bootfold.config.keys import KEYS
 
 
 @pytest.mark.parametrize(

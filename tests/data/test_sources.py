@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from bootfold.core.urls import without_secrets
 from bootfold.data import builtin, opening
 from bootfold.data.dataset import Dataset
-from bootfold.data.download import without_secrets
 
 TABLE = b"x,y\n1,2\n3,4\n"
 CHECKSUM = hashlib.sha256(TABLE).hexdigest()

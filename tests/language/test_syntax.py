@@ -10,7 +10,8 @@ from bootfold.core.columns import Factor
 from bootfold.language.elementwise import ELEMENTWISE
 from bootfold.language.evaluate import evaluate
 from bootfold.language.functions import Functions
-from bootfold.language.syntax import deparse, parse
+from bootfold.language.parser import parse
+from bootfold.language.syntax import deparse
 
 COLUMNS = {"x": np.array([1.0, 2, np.nan, 4]), "g": Factor(np.array([0, 1, 1, -1]), ("a", "b"))}
 NAN = np.nan

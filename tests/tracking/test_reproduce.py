@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from bootfold import BootfoldError
-from bootfold.tracking.reproduce import reproduce
+from bootfold.reproducing import reproduce
 
 OWN = {"dataset": "rows.csv", "formula": "y ~ x"}
 BENT = {"formula": "mpg ~ bent(wt)", "functions": "mine.py"}

@@ -9,7 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 import bootfold
-from bootfold.tracking.reproduce import reproduce
+from bootfold.reproducing import reproduce
 
 SECRET = "hunter2zebra"
 

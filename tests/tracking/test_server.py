@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
+from bootfold.reproducing import reproduce
 from bootfold.tracking.pending import log_saved
-from bootfold.tracking.reproduce import reproduce
 from bootfold.tracking.stored import report
 from bootfold.tracking.ui import serve
 

@@ -10,8 +10,9 @@ from functools import partial
 from bootfold.cli.hydra_setup import print_config, print_hydra_help
 from bootfold.cli.launching import launched, ready_to_launch
 from bootfold.cli.request import Request, read_requests
-from bootfold.config.expansion import compose, expand_file
+from bootfold.config.expansion import expand_file
 from bootfold.config.options import Options
+from bootfold.config.sweeps import compose
 from bootfold.config.variables import filled_in
 from bootfold.core.cluster import disconnect
 from bootfold.core.errors import BootfoldError, counted, listed

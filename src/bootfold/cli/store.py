@@ -38,7 +38,7 @@ def use_store(arguments: Namespace) -> int:
 
             _write(Path(arguments.output), report(targets, uri))
         case "reproduce":
-            from bootfold.tracking.reproduce import reproduce
+            from bootfold.reproducing import reproduce
 
             reproduction = reproduce(targets[0], uri, arguments.trust, keys.get("dataset"), keys.get("functions"))
             print(reproduction)

@@ -113,3 +113,9 @@ def completed(key: str, choice: Any, usual: str | None = None) -> dict[str, Any]
             known = {name for kind in kinds.values() for name in kind.model_fields}
             raise BootfoldError(f"{key}.{shortened(option)} is not a known key. {suggestion(str(option), known)}")
     return {"kind": [*preferred, *suitable, *usual_kinds][0], **options}
+
+
+def spelled_out(key: str, value: Any) -> Any:
+    if key not in (*GROUPS, "dataset") or (isinstance(value, str) and value.startswith("${")):
+        return value
+    return [spelled_out(key, entry) for entry in value] if isinstance(value, list) else with_preset(key, value)

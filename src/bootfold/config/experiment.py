@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 from pydantic import Field, InstanceOf, StrictBool, field_validator
 
-from bootfold.config.public import public, without_url_secrets
+from bootfold.config.public import public
 from bootfold.core.component import Component
+from bootfold.core.urls import without_url_secrets
 from bootfold.core.workers import Workers, all_cores
 from bootfold.data.dataset import Dataset
 from bootfold.inference.costs import Cost

@@ -11,8 +11,8 @@ from pydantic.json_schema import SkipJsonSchema
 
 from bootfold.core.component import Component, validated
 from bootfold.core.errors import BootfoldError, listed, shortened
+from bootfold.core.urls import is_url, without_secrets
 from bootfold.data.builtin import BUILT_IN
-from bootfold.data.download import is_url, without_secrets
 from bootfold.data.simulate import Simulate
 from bootfold.schemes.streams import Streams
 

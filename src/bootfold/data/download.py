@@ -1,31 +1,15 @@
-"""Downloads a table into the user's cache, and keeps the secrets in its address out of everything else."""
+"""Downloads a table into the user's cache."""
 
 import hashlib
 import os
-import re
 import tempfile
 from pathlib import Path
 from urllib.parse import unquote
 
 from bootfold.core.errors import BootfoldError
+from bootfold.core.urls import without_secrets
 
 _SECONDS_OF_SILENCE = 60
-_SCHEME = r"\s*[A-Za-z][A-Za-z0-9+.-]+://"
-# Any other part of a query may be a token or a signature.
-_PUBLIC_QUERY = re.compile(r"(dl|download|export|format|gid|output|raw)=\w*")
-
-
-def is_url(value: object) -> bool:
-    return isinstance(value, str) and re.match(_SCHEME, value) is not None
-
-
-def without_secrets(url: str) -> str:
-    """The address without its user, password, fragment and query, save for parts that only pick a format."""
-    # A password that was pasted unescaped may hold any of / ? # @.
-    url = re.sub(r"(?s)^([^/]*//)?(?:[^/?#@:]*:(?!\d+/|//).*@|[^/?#]*@)", r"\1", url.strip(), count=1)
-    address, _, query = url.partition("#")[0].partition("?")
-    public = "&".join(filter(_PUBLIC_QUERY.fullmatch, query.split("&")))
-    return address.partition(";")[0] + (f"?{public}" if public else "")
 
 
 def file_name(url: str) -> str:

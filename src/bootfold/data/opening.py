@@ -4,10 +4,11 @@ import time
 from pathlib import Path
 
 from bootfold.core.errors import BootfoldError, shortened, suggestion
+from bootfold.core.urls import without_secrets
 from bootfold.data import builtin
 from bootfold.data.builtin import BUILT_IN
 from bootfold.data.dataset import Dataset
-from bootfold.data.download import checksum, fetched, file_name, without_secrets
+from bootfold.data.download import checksum, fetched, file_name
 from bootfold.data.readers.formats import file_reader
 from bootfold.data.readers.frames import ColumnsReader, frame_reader
 from bootfold.data.source import Source

@@ -13,7 +13,8 @@ from bootfold.core.component import Component
 from bootfold.core.errors import BootfoldError, shortened
 from bootfold.language.evaluate import check_calls, evaluate
 from bootfold.language.functions import Functions
-from bootfold.language.syntax import Call, Name, Node, deparse, parse
+from bootfold.language.parser import parse
+from bootfold.language.syntax import Call, Name, Node, deparse
 
 RESPONSE = "y"
 

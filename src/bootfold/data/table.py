@@ -16,7 +16,8 @@ from bootfold.data.source import Source
 from bootfold.data.threads import each_column
 from bootfold.language.evaluate import CONSTANTS, check_calls, evaluate
 from bootfold.language.functions import Functions
-from bootfold.language.syntax import names_in, parse
+from bootfold.language.parser import parse
+from bootfold.language.syntax import names_in
 from bootfold.schemes.streams import Streams
 
 

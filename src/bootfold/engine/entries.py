@@ -7,8 +7,7 @@ from typing import Any
 from bootfold.config.job import Candidate
 from bootfold.config.public import public
 from bootfold.core.errors import BootfoldError
-from bootfold.engine.assessment import scoring_of
-from bootfold.engine.problem import Problem, problems_of
+from bootfold.engine.problem import Problem, problems_of, scoring_of
 from bootfold.engine.setting import Setting
 from bootfold.inference.costs import Cost, build_costs
 from bootfold.models.base import Model

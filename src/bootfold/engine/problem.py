@@ -10,9 +10,11 @@ from bootfold.core.columns import Floats, Ints, take
 from bootfold.core.errors import BootfoldError
 from bootfold.engine.response import Response, read_response, read_weights
 from bootfold.engine.setting import Setting
+from bootfold.inference.evidence import Scoring
 from bootfold.language.formula import Formula
 from bootfold.language.frame import ModelFrame
-from bootfold.models.base import Sample
+from bootfold.models.base import Model, Sample
+from bootfold.numerics.families import family_named
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,3 +82,14 @@ def on_rows(problems: Sequence[Problem], rows: Ints) -> list[Problem]:
     """Problems that were one object stay one."""
     narrowed = {problem: problem.on(rows) for problem in dict.fromkeys(problems)}
     return [narrowed[problem] for problem in problems]
+
+
+def scoring_of(problem: Problem, model: Model) -> Scoring:
+    response, classes = problem.response, problem.whole.classes
+    family = model.likelihood(classes) or family_named("binomial" if classes else "gaussian")
+    unit_deviance = _multinomial_deviance if classes > 2 else family.unit_deviance
+    return Scoring(response.name, response.classes, unit_deviance, problem.frame.functions)
+
+
+def _multinomial_deviance(y: Floats, probabilities: Floats) -> Floats:
+    return -2 * np.log(probabilities[np.arange(len(y)), y.astype(np.intp)].clip(np.finfo(float).eps))

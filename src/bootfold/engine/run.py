@@ -7,10 +7,10 @@ import numpy as np
 from bootfold.config.job import Job
 from bootfold.core.records import JobRecord
 from bootfold.core.workers import thread_pools
-from bootfold.engine.assess import Assessing
+from bootfold.engine.assess.job import Assessing
 from bootfold.engine.replicate.job import Replicating
 from bootfold.engine.setting import Setting, setting_of
-from bootfold.engine.simulate import Simulating
+from bootfold.engine.simulate.job import Simulating
 from bootfold.schemes.simulation import Simulation
 
 

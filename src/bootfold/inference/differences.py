@@ -9,7 +9,7 @@ import numpy as np
 from bootfold.core.columns import Floats
 from bootfold.core.records import CandidateRecord
 from bootfold.inference.ends import student_end
-from bootfold.inference.spread import variance_of_mean
+from bootfold.inference.influence import variance_of_mean
 
 
 class _Paired(NamedTuple):

@@ -13,10 +13,11 @@ from bootfold.core.errors import BootfoldError, counted, listed
 from bootfold.inference.costs.base import Cost, repeats_of
 from bootfold.inference.ends import gamma_end, largest, student_end, unseen_loss, wilson_end
 from bootfold.inference.evidence import Evidence
+from bootfold.inference.influence import linearised, variance_of_mean
 from bootfold.inference.interval import COST_METHODS, Interval
 from bootfold.inference.nested import check_nestable, nested_cv
-from bootfold.inference.spread import Overlap, corrected_variance, overlap, variance_of_mean
-from bootfold.inference.units import Units, linearised, units_of
+from bootfold.inference.spread import Overlap, corrected_variance, overlap
+from bootfold.inference.units import HeldOutUnits, units_of
 from bootfold.schemes.plans import Plan
 
 DEFAULT_METHOD = "covariance"
@@ -50,7 +51,7 @@ class _Sample:
     evidence: Evidence
     value: float
     influence: Floats
-    units: Units
+    units: HeldOutUnits
     variance: float
     overlap: Overlap
 
@@ -201,7 +202,7 @@ def _typical_miss(sample: _Sample, bound: float, sign: int) -> float:
     return miss if 0 < miss < math.inf else 0.0
 
 
-def _why_none(cost: Cost, value: float, units: Units) -> str:
+def _why_none(cost: Cost, value: float, units: HeldOutUnits) -> str:
     if math.isnan(value):
         return f"{cost.title} is undefined on the held-out rows, as it is when they lack a class or don't vary."
     if units.count < 2:

@@ -15,8 +15,8 @@ from bootfold.core.columns import Ints
 from bootfold.core.errors import BootfoldError
 from bootfold.inference.costs.base import Cost, defined_mean
 from bootfold.inference.evidence import Evidence, Predictions
-from bootfold.inference.spread import variance_of_mean
-from bootfold.inference.units import linearised, numbered
+from bootfold.inference.influence import linearised, variance_of_mean
+from bootfold.inference.units import numbered
 from bootfold.schemes.plans import ALWAYS_TRAINS, Partition, Plan
 
 _MOST_FOLDS = 10

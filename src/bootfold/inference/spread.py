@@ -3,21 +3,16 @@
 import math
 from dataclasses import dataclass, replace
 
-from bootfold.core.columns import Floats
 from bootfold.inference.costs.base import Cost
 from bootfold.inference.evidence import Evidence
-from bootfold.inference.units import Units, linearised, splits_of
+from bootfold.inference.influence import linearised, variance_of_mean
+from bootfold.inference.units import HeldOutUnits, splits_of
 from bootfold.schemes.plans import Plan
 
 # The share of a normal score's variance that its sign keeps.
 _SIGN_SHARE = 2 / math.pi
 # The share of rows that are their own nearest neighbour's nearest neighbour, at most.
 _MUTUAL_SHARE = 2 / 3
-
-
-def variance_of_mean(influence: Floats, units: int) -> float:
-    """From the influence of independent units. Entries beyond one a unit are 0."""
-    return float(influence @ influence) / (units * (units - 1)) if units > 1 else math.nan
 
 
 @dataclass(frozen=True)
@@ -34,7 +29,7 @@ class Overlap:
     pessimism: float  # how much worse the cost is for training on fewer rows than all
 
 
-def overlap(cost: Cost, evidence: Evidence, value: float, variance: float, units: Units) -> Overlap:
+def overlap(cost: Cost, evidence: Evidence, value: float, variance: float, units: HeldOutUnits) -> Overlap:
     plan, coefficients = evidence.plan, evidence.coefficients
     rows, fitted = plan.layout.rows, evidence.fitted
     if units.of_predictions is not None or len(rows) != plan.n:

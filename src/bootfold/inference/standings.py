@@ -1,16 +1,16 @@
-"""Where each candidate stands among those that share its rows and splits, and the sentence that says so."""
+"""Where each candidate stands among those that share its rows and splits."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bootfold.core.errors import listed
 from bootfold.core.records import CandidateRecord
 from bootfold.inference.differences import excess_intervals
+from bootfold.inference.findings import comparison_sentence, estimate_sentence
 
 # One model written in two ways gives costs that differ by rounding alone.
 _TIE = 1e-9
-_MOST_NAMED = 4
 
 
 def ranked(candidates: Sequence[CandidateRecord]) -> tuple[tuple[CandidateRecord, ...], str]:
@@ -47,10 +47,10 @@ def ranked(candidates: Sequence[CandidateRecord]) -> tuple[tuple[CandidateRecord
         facts = {**candidate.facts, "one_se_choice": place == simplest}
         standing.append(replace(candidate, metrics={**candidate.metrics, **metrics, **differences}, facts=facts))
     if not others:
-        return tuple(standing), _estimate_sentence(best)
+        return tuple(standing), estimate_sentence(best)
     others.sort(key=ranks.__getitem__)
     lows = {place: excess[place][0] for place in others}
-    return tuple(standing), _comparison_sentence(standing, first, lows, simplest)
+    return tuple(standing), comparison_sentence(standing, first, lows, simplest)
 
 
 def _difference_names(name: str) -> tuple[str, str, str]:
@@ -92,55 +92,3 @@ def _simplest(candidates: Sequence[CandidateRecord], near: set[int], ranks: Sequ
     flexibility = {place: candidates[place].facts.get("flexibility") for place in near}
     known = None not in flexibility.values()
     return min(near, key=lambda place: (flexibility[place] if known else 0, ranks[place], place))
-
-
-def _estimate_sentence(candidate: CandidateRecord) -> str:
-    quantity = candidate.quantities[0]
-    value, low, high = (candidate.metrics.get(quantity.name + end, math.nan) for end in ("", "_ci_low", "_ci_high"))
-    opening = f"The estimated {quantity.title} is {_brief(value)}"
-    if math.isnan(low) or math.isnan(high):
-        return f"{opening}."
-    ends = {
-        "both": f"interval of {_brief(low)} to {_brief(high)}",
-        "lower": f"lower bound of {_brief(low)}",
-        "upper": f"upper bound of {_brief(high)}",
-    }
-    return f"{opening}, with a {100 * quantity.level:.10g}% {ends[quantity.side]}."
-
-
-def _comparison_sentence(
-    candidates: Sequence[CandidateRecord], first: int, lows: Mapping[int, float], simplest: int
-) -> str:
-    """`lows` has the least by which each other candidate, in order of rank, may be worse than the best."""
-    best = candidates[first]
-    quantity = best.quantities[0]
-    tied = [place for place in lows if candidates[place].metrics["rank"] == 1]
-    rest = [place for place in lows if place not in tied]
-    close = [place for place in rest if lows[place] <= 0]
-    worse = [place for place in rest if lows[place] > 0]
-
-    def named(places: list[int]) -> str:
-        return listed([candidates[place].label for place in places], _MOST_NAMED + (len(places) == _MOST_NAMED + 1))
-
-    extreme = "highest" if quantity.larger_is_better else "lowest"
-    sentence = f"{named([first, *tied])} {'tie for' if tied else 'has'} the {extreme} {quantity.title}"
-    sentence += f", {_brief(best.metrics[quantity.name])}"
-    if close:
-        who = "none of the others can" if len(close) == len(rest) > 1 else f"{named(close)} can't"
-        sentence += f"; {who} be told from {'them' if tied else 'it'}"
-    elif worse:
-        who = "all the others" if len(worse) == len(rest) > 1 else named(worse)
-        sentence += f", clearly better than {who}"
-    if simplest == first:
-        return f"{sentence}."
-    choice = "is the simplest within one standard error"
-    if close == [simplest]:
-        return f"{sentence} and {choice}."
-    return f"{sentence}{', and' if close else ';'} {candidates[simplest].label} {choice}."
-
-
-def _brief(value: float) -> str:
-    """Four significant digits, with an exponent only for a very small or very large number."""
-    if 1000 <= abs(value) < 1e9:
-        return f"{value:.0f}"
-    return f"{value:#.4g}" if value else "0"

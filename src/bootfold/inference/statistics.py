@@ -8,7 +8,8 @@ from pydantic.json_schema import SkipJsonSchema
 
 from bootfold.core.component import Component, validated
 from bootfold.core.errors import BootfoldError, shortened
-from bootfold.language.syntax import Node, names_in, parse
+from bootfold.language.parser import parse
+from bootfold.language.syntax import Node, names_in
 
 KEY = "statistic"
 

@@ -8,7 +8,8 @@ from typing import NoReturn, TypeAlias
 
 from bootfold.core import limits
 from bootfold.core.errors import BootfoldError, shortened
-from bootfold.language.syntax import Call, Logical, Name, Node, Number, Text, deparse, names_in, parse
+from bootfold.language.parser import parse
+from bootfold.language.syntax import Call, Logical, Name, Node, Number, Text, deparse, names_in
 
 Term: TypeAlias = tuple[Node, ...]
 DOT = Name(".")

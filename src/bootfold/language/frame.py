@@ -1,7 +1,6 @@
 """A formula on a table: learns knots, scales and levels from some rows, and makes designs for any rows."""
 
 import inspect
-from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import Any, TypeGuard
 
@@ -11,10 +10,11 @@ from bootfold.core import limits
 from bootfold.core.columns import Column, Columns, Factor, Floats, Ints, Rows, as_factor
 from bootfold.core.errors import BootfoldError, listed, shortened
 from bootfold.language.bases import BASES, OPTION_NAMES, Basis
-from bootfold.language.design import Design, Indicators, Numeric, Part
+from bootfold.language.contrasts import coded, coded_in_full
+from bootfold.language.design import Design, Indicators
 from bootfold.language.elementwise import Unsuitable, Value
 from bootfold.language.evaluate import check_calls, evaluate, is_column
-from bootfold.language.formula import Formula, Term
+from bootfold.language.formula import Formula
 from bootfold.language.functions import Functions
 from bootfold.language.syntax import Call, Logical, Name, Node, deparse, names_in, walk
 
@@ -68,9 +68,9 @@ class ModelFrame:
         learned = dict(like.learned) if like else {}
         values = {variable: self._variable(variable, rows, learned) for variable in self.formula.variables}
         factors = {variable for variable, value in values.items() if isinstance(value, Factor)}
-        in_full = _coded_in_full(self.formula, factors)
+        in_full = coded_in_full(self.formula, factors)
         terms = tuple(
-            tuple(_part(variable, values[variable], (term, variable) in in_full, learned) for variable in term)
+            tuple(coded(variable, values[variable], (term, variable) in in_full, learned) for variable in term)
             for term in self.formula.terms
         )
         offsets = [self._one_a_row(offset, self.value(offset, rows, learned)) for offset in self.formula.offsets]
@@ -182,41 +182,6 @@ class ModelFrame:
                 "Change the transform, or leave those rows out with dataset.where."
             )
         return value
-
-
-def _part(variable: Node, value: Floats | Factor, in_full: bool, learned: dict[Node, Any]) -> Part:
-    if not isinstance(value, Factor):
-        return Numeric(variable, value)
-    key = Call("levels", (variable,))
-    if key not in learned:
-        counts = np.bincount(value.codes, minlength=len(value.levels))
-        seen = tuple(level for level, count in zip(value.levels, counts, strict=True) if count)
-        learned[key] = seen, counts[counts > 0] / len(value)
-    levels, shares = learned[key]
-    codes = value.codes
-    if levels != value.levels:
-        positions = {level: position for position, level in enumerate(levels)}
-        codes = np.array([positions.get(level, -1) for level in value.levels])[codes]
-    return Indicators(variable, codes, levels, shares, 0 if in_full else 1)
-
-
-def _coded_in_full(formula: Formula, factors: set[Node]) -> set[tuple[Term, Node]]:
-    """Where a factor keeps its baseline level. By R's rule, that is when no earlier term holds the rest of its own."""
-    in_full = set()
-    earlier: set[frozenset[Node]] = {frozenset()}
-    for term in formula.terms if factors else ():
-        for variable in factors.intersection(term):
-            rest = frozenset(term) - {variable}
-            if rest not in earlier and not any(rest <= other for other in earlier):
-                in_full.add((term, variable))
-        earlier.add(frozenset(term))
-    if factors and not formula.intercept:
-        in_full.add(next(_uses(formula, factors)))
-    return in_full
-
-
-def _uses(formula: Formula, variables: set[Node]) -> Iterator[tuple[Term, Node]]:
-    return ((term, variable) for term in formula.terms for variable in term if variable in variables)
 
 
 def _without_scale(node: Node) -> Node:

@@ -14,8 +14,9 @@ from bootfold.core.errors import BootfoldError, shortened
 from bootfold.language.aggregates import AGGREGATES, RECIPES
 from bootfold.language.elementwise import ELEMENTWISE, Unsuitable, Value, numbers
 from bootfold.language.evaluate import CONSTANTS, IGNORED_OPTION
+from bootfold.language.parser import parse
 from bootfold.language.polynomials import Expander, NotPolynomial
-from bootfold.language.syntax import Call, Logical, Name, Node, Number, Text, deparse, parse
+from bootfold.language.syntax import Call, Logical, Name, Node, Number, Text, deparse
 from bootfold.language.terms import (
     CANCELLATION,
     Applied,

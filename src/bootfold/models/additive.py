@@ -14,7 +14,7 @@ from bootfold.language.formula import Formula
 from bootfold.language.syntax import Call, Name, Node, deparse
 from bootfold.models.base import Fit, Model, Predicts, Sample, as_predictions
 from bootfold.models.glm import FamilyName, likelihood_of
-from bootfold.models.linear import linear_predictor
+from bootfold.models.parametric import linear_predictor
 from bootfold.numerics.basis import basis_by_qr
 from bootfold.numerics.families import Family, family_named
 from bootfold.numerics.smoothing import smoothed

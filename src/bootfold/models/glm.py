@@ -13,18 +13,11 @@ from bootfold.core.progress import tracked
 from bootfold.core.workers import Workers
 from bootfold.language.design import Design
 from bootfold.models.base import Fit, Predicts, Sample, Shortcut, Trouble
-from bootfold.models.linear import (
-    LinearModel,
-    Parametric,
-    batches,
-    by_own_fit,
-    cells_of,
-    linear_predictor,
-    pays_to_downdate,
-    with_offset,
-)
+from bootfold.models.linear import LinearModel
+from bootfold.models.parametric import Parametric, by_own_fit, cells_of, linear_predictor, pays_to_downdate, with_offset
 from bootfold.models.quiet import convergence_failures
 from bootfold.numerics.basis import Basis, basis_by_qr
+from bootfold.numerics.chunking import batches
 from bootfold.numerics.deletion import Deletions
 from bootfold.numerics.families import LINKS, Family, family_named
 from bootfold.numerics.least_squares import LeastSquares

@@ -1,82 +1,27 @@
 """Least squares: statsmodels for the plain fit; leverages and downdated cross-products for the shortcuts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 
 from bootfold.core.columns import Floats, Ints, Mask
-from bootfold.core.errors import BootfoldError, counted
 from bootfold.core.workers import Workers
-from bootfold.language.design import Design
-from bootfold.language.invariance import Dependence
-from bootfold.models.base import Fit, Model, Predicts, Sample, Shortcut
-from bootfold.models.quiet import convergence_failures
-from bootfold.numerics.basis import Basis, basis_by_qr, chunks
+from bootfold.models.base import Fit, Predicts, Sample, Shortcut
+from bootfold.models.parametric import (
+    Parametric,
+    by_own_fit,
+    cells_of,
+    linear_predictor,
+    pays_to_downdate,
+    with_offset,
+)
+from bootfold.numerics.basis import basis_by_qr
+from bootfold.numerics.chunking import batches
 from bootfold.numerics.families import Family, family_named
 from bootfold.numerics.least_squares import LeastSquares
 from bootfold.schemes.plans import Partition, Plan
-
-_CELLS_A_BATCH = 4_000_000
-_CHEAP_BY_COUNTS = 200_000  # rows times squared columns, under which a split costs less than a Python call
-
-
-class Parametric(Model):
-    """A model with one linear predictor, fitted by maximum likelihood."""
-
-    depends_on: ClassVar[Dependence] = "span"
-
-    def check(self, sample: Sample, fewest_training_rows: int) -> None:
-        if sample.design.width == 0:
-            raise BootfoldError("formula has neither predictors nor an intercept. For a baseline, write y ~ 1.")
-        check_enough_rows(sample, fewest_training_rows)
-
-    def by_statsmodels(self, sample: Sample, columns: Floats) -> Any:
-        """statsmodels' results for the sample on these columns."""
-        raise NotImplementedError
-
-    def coefficient_table(self, sample: Sample) -> pd.DataFrame:
-        basis = basis_by_qr(sample.design, sample.weights)
-        with convergence_failures(), np.errstate(all="ignore"):
-            results = self.by_statsmodels(sample, basis.of(sample.design).T)
-            mixtures = basis.coefficients(np.eye(basis.rank)).T[basis.kept]
-            if results is None or not basis.rank:
-                return pd.DataFrame({"term": sample.design.names})
-            tests = results.t_test(mixtures)
-        columns = {"estimate": tests.effect, "std_error": tests.sd, "statistic": tests.tvalue, "p_value": tests.pvalue}
-        table = pd.DataFrame({name: np.ravel(values) for name, values in columns.items()}, index=basis.kept)
-        table = table.reindex(range(sample.design.width))
-        table.insert(0, "term", sample.design.names)
-        return table
-
-
-def check_enough_rows(sample: Sample, fewest_training_rows: int) -> None:
-    design = sample.design
-    if design.width > fewest_training_rows and (
-        design.width > 2 * design.n or basis_by_qr(design, sample.weights).rank > fewest_training_rows
-    ):
-        raise BootfoldError(
-            f"formula has {counted(design.width, 'coefficient')}, but a split trains on only "
-            f"{counted(fewest_training_rows, 'row')}. Use fewer terms, more training rows, or model: ridge or lasso."
-        )
-
-
-def linear_predictor(basis: Basis, fit: Floats, level: float, design: Design) -> Floats:
-    slopes, eta = fit @ basis.transform, np.empty(design.n)
-    for rows in chunks(design.n, design.width):
-        eta[rows] = slopes @ design.block(rows, basis.centres) + level
-    return with_offset(eta, design)
-
-
-def with_offset(values: Floats, design: Design, rows: Ints | slice = slice(None)) -> Floats:
-    return values if design.offset is None else values + design.offset[rows]
-
-
-def batches(numbers: Ints, cells_each: int) -> Iterator[Ints]:
-    size = max(1, _CELLS_A_BATCH // max(cells_each, 1))
-    return (numbers[start : start + size] for start in range(0, len(numbers), size))
 
 
 class LinearModel(Parametric):
@@ -173,23 +118,3 @@ def _without_folds(
             solved.append((np.vstack([fits, np.tile(system.fit, (empty, 1))]), np.append(vouched, [True] * empty)))
     assert system is not None
     return system, np.concatenate([fits for fits, _ in solved]), np.concatenate([ok for _, ok in solved]).astype(bool)
-
-
-def pays_to_downdate(design: Design) -> bool:
-    return design.n * (design.width**2 + 30) > _CHEAP_BY_COUNTS
-
-
-def cells_of(design: Design) -> int:
-    """What one split of a batch holds in memory."""
-    return design.n + 4 * design.width**2
-
-
-def by_own_fit(coordinates: Floats, fits: Floats, plan: Plan) -> Floats:
-    """Each held-out row times the fit of its split."""
-    rows, _, splits = plan.layout
-    if len(fits) <= len(coordinates):
-        return (fits @ coordinates)[splits, rows]
-    values = np.empty(len(rows))
-    for slots in chunks(len(rows), len(coordinates)):
-        values[slots] = np.einsum("ij,ji->i", fits[splits[slots]], coordinates[:, rows[slots]])
-    return values

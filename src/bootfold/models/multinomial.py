@@ -10,7 +10,7 @@ from pydantic import Field
 from bootfold.core.columns import Floats
 from bootfold.models.base import Fit, Sample
 from bootfold.models.estimators import Adapter
-from bootfold.models.linear import check_enough_rows
+from bootfold.models.parametric import check_enough_rows
 from bootfold.models.scaling import STANDARDIZE, Scaler
 from bootfold.numerics.basis import basis_by_qr
 

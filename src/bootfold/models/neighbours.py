@@ -13,8 +13,8 @@ from bootfold.core.workers import Workers
 from bootfold.language.design import Design
 from bootfold.models.base import Fit, Sample, Shortcut
 from bootfold.models.estimators import Adapter
-from bootfold.models.linear import batches
 from bootfold.models.scaling import STANDARDIZE, Scaler, spreads_without_each_row
+from bootfold.numerics.chunking import batches
 from bootfold.schemes.plans import Partition, Plan
 
 _TIED = 1e-6  # scikit-learn's brute-force distances are no more accurate

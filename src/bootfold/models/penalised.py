@@ -12,8 +12,8 @@ from bootfold.core.workers import Workers
 from bootfold.language.design import Design
 from bootfold.models.base import Fit, Sample, Shortcut
 from bootfold.models.estimators import Adapter, configured, imported
-from bootfold.models.linear import batches
 from bootfold.models.scaling import STANDARDIZE, Scaler, spreads_without_each_row
+from bootfold.numerics.chunking import batches
 from bootfold.schemes.plans import Partition, Plan
 
 _WORST_CONDITION = 1e7

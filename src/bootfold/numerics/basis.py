@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from bootfold.core.columns import Floats, Ints, Rows
+from bootfold.numerics.chunking import chunks
 
 EPSILON = float(np.finfo(float).eps)
 # A column is aliased when what earlier ones leave of it is under either share: of its spread (the tolerance of R's
@@ -13,7 +14,6 @@ EPSILON = float(np.finfo(float).eps)
 _SHARE_OF_SPREAD = 1e-7
 _SHARE_OF_SIZE = 1e-11
 _WORST_CONDITION = 1e5  # of cross-products, past which QR takes over
-_CELLS_IN_CACHE = 250_000
 
 
 class Blocks(Protocol):
@@ -29,12 +29,6 @@ class Blocks(Protocol):
     def intercept(self) -> bool: ...
 
     def block(self, rows: Rows = ..., centres: Floats | None = None, out: Floats | None = None) -> Floats: ...
-
-
-def chunks(n: int, width: int, least: int = 256) -> list[slice]:
-    """Ranges of rows whose blocks stay in the processor's cache."""
-    size = max(least, _CELLS_IN_CACHE // max(width, 1), min(4 * width, 4096))
-    return [slice(start, min(start + size, n)) for start in range(0, n, size)]
 
 
 def rough_centres(blocks: Blocks) -> Floats:

@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from bootfold.core.columns import Floats, Mask
-from bootfold.numerics.basis import chunks
+from bootfold.numerics.chunking import chunks
 from bootfold.numerics.families import SmoothFamily
 from bootfold.numerics.newton import TOLERANCE, Likelihood
 from bootfold.numerics.products import pair_products, weighted_products

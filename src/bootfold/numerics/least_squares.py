@@ -6,7 +6,8 @@ import numpy as np
 
 from bootfold.core.columns import Floats, Ints, Mask
 from bootfold.core.workers import Workers
-from bootfold.numerics.basis import Basis, Blocks, basis_by_qr, basis_from_products, chunks, rough_centres
+from bootfold.numerics.basis import Basis, Blocks, basis_by_qr, basis_from_products, rough_centres
+from bootfold.numerics.chunking import chunks
 from bootfold.numerics.products import inverses, products_by_label, times, weighted_products
 
 _FEW_FITS = 24

@@ -9,7 +9,8 @@ import numpy as np
 
 from bootfold.core.columns import Floats, Ints, Mask
 from bootfold.core.workers import Workers
-from bootfold.numerics.basis import EPSILON, chunks
+from bootfold.numerics.basis import EPSILON
+from bootfold.numerics.chunking import chunks
 from bootfold.numerics.families import Family
 from bootfold.numerics.products import inverses, products_by_label, times, weighted_products
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from bootfold.core.columns import Floats, Ints
-from bootfold.numerics.basis import chunks
+from bootfold.numerics.chunking import chunks
 
 _SMALL_RESULT = 500
 

@@ -11,6 +11,8 @@ import pandas as pd
 
 from bootfold.core.errors import listed
 from bootfold.core.records import CandidateRecord, JobRecord, Quantity
+from bootfold.inference.findings import statistics_sentence
+from bootfold.inference.standings import ranked
 from bootfold.reporting.frames import frame_of, row_of
 from bootfold.reporting.labels import Values, distinguishing, hashes, job_values, label_of, shared_values
 from bootfold.reporting.numbers import extent
@@ -175,7 +177,9 @@ def _ranking_expression(candidate: CandidateRecord) -> str:
 
 def _judged_afresh(candidates: Sequence[CandidateRecord]) -> tuple[tuple[CandidateRecord, ...], str]:
     """For candidates from several jobs, or only some of one job's."""
-    from bootfold.engine.replicate.notes import finding_of
-    from bootfold.inference.standings import ranked
 
-    return (tuple(candidates), finding_of(candidates)) if candidates[0].task == "statistic" else ranked(candidates)
+    return (
+        (tuple(candidates), statistics_sentence(candidates))
+        if candidates[0].task == "statistic"
+        else ranked(candidates)
+    )

@@ -1,20 +1,16 @@
 """The bootstrap: resamples drawn with replacement."""
 
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from bootfold.core import limits
-from bootfold.core.columns import Floats, Ints
 from bootfold.core.errors import BootfoldError, counted
-from bootfold.numerics.batches import Batch
 from bootfold.numerics.units import Units
 from bootfold.schemes.base import Population, Scheme
 from bootfold.schemes.draws import AsInR, BlockKind, Blocks, Coins, Picks, Resamples
-from bootfold.schemes.plans import Layout, Plan, Split
+from bootfold.schemes.out_of_bag import OutOfBag
 
 AUTO_CAP = 100_000
 AUTO_TOLERANCE = 0.005  # of the interval's width
@@ -130,7 +126,7 @@ class Bootstrap(Scheme):
     def for_costs(self) -> Self:
         return self if "times" in self.model_fields_set else self.model_copy(update={"times": _TIMES_FOR_A_COST})
 
-    def plan(self, population: Population) -> "OutOfBag":
+    def plan(self, population: Population) -> OutOfBag:
         if self.times == "auto" or self.method != "cases":
             key = "times" if self.times == "auto" else "method"
             raise BootfoldError(f"resampling.{key} is {getattr(self, key)}, which is for a statistic, not a cost.")
@@ -157,64 +153,3 @@ class Bootstrap(Scheme):
             self.block and f"in {self.block_kind} blocks of {counted(self.block, 'row')}",
         ]
         return ", ".join(clause for clause in clauses if clause)
-
-
-@dataclass(frozen=True, eq=False)
-class OutOfBag(Plan):
-    """Each resample trains, and predicts the rows that it missed. One that missed none is passed over."""
-
-    draws: Resamples
-    resamples: int
-
-    @property
-    def n(self) -> int:  # type: ignore[override]
-        return self.draws.units.row_count
-
-    @property
-    def units(self) -> Ints | None:  # type: ignore[override]
-        return self.draws.units.of_row
-
-    def __len__(self) -> int:
-        return len(self._survey[0])
-
-    def split(self, number: int) -> Split:
-        page, place = self._located(number)
-        return Split(page.rows(place), np.flatnonzero(page.row_counts[place] == 0))
-
-    def counts(self, numbers: Ints) -> Floats:
-        return np.array([page.row_counts[place] for page, place in map(self._located, numbers.tolist())])
-
-    @property
-    def layout(self) -> Layout:
-        return self._survey[2]
-
-    @property
-    def train_share(self) -> float:
-        return float(self._survey[1].mean()) / self.n
-
-    @cached_property
-    def fewest_training_rows(self) -> int:
-        return int(self._survey[1].min())
-
-    def _located(self, number: int) -> tuple[Batch, int]:
-        page, place = divmod(int(self._survey[0][number]), self.draws.page_size)
-        return _page(self.draws, page), place
-
-    @cached_property
-    def _survey(self) -> tuple[Ints, Floats, Layout]:
-        """The resamples that miss some row, their sizes, and what they miss."""
-        parts = []
-        for page, first in enumerate(range(0, self.resamples, self.draws.page_size)):
-            counts = self.draws.page(page).row_counts[: self.resamples - first]
-            places, rows = np.nonzero(counts == 0)
-            parts.append((first + places, rows, counts.sum(axis=1)))
-        resamples, rows, sizes = map(np.concatenate, zip(*parts, strict=True))
-        missed = np.bincount(resamples)
-        used = np.flatnonzero(missed)
-        return used, sizes[used], Layout(rows, np.zeros(len(rows), np.int8), np.repeat(range(len(used)), missed[used]))
-
-
-@lru_cache(maxsize=2)
-def _page(draws: Resamples, number: int) -> Batch:
-    """Splits are asked for in order, so the last page is nearly always the one wanted."""
-    return draws.page(number)

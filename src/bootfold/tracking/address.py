@@ -4,10 +4,13 @@ import os
 import re
 import shlex
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-from bootfold.config.public import without_url_secrets
+from bootfold.core.urls import without_url_secrets
+
+Uri = str | PathLike[str] | None
 
 DEFAULT_FOLDER = "mlruns"
 DATABASE = "mlflow.db"

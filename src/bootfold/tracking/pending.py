@@ -6,12 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from bootfold.core.errors import BootfoldError
-from bootfold.tracking.address import DEFAULT_FOLDER, Address
+from bootfold.tracking.address import DEFAULT_FOLDER, Address, Uri
 from bootfold.tracking.local import open_store
 from bootfold.tracking.logbook import Logbook
 from bootfold.tracking.result import Result
 from bootfold.tracking.saving import USUAL_PLACE, Destination, Saved, read_saved
-from bootfold.tracking.stored import Uri
 
 
 def log_saved(folders: Sequence[str | os.PathLike[str]] = (), uri: Uri = None) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from bootfold.config.expansion import KEYS
+from bootfold.config.keys import KEYS
 from bootfold.core.errors import counted, shortened
 from bootfold.core.records import CandidateRecord, JobRecord
 from bootfold.reporting.export import csv_text

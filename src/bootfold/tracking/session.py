@@ -11,12 +11,11 @@ from typing import Self, TypeVar
 from bootfold.config.job import Job
 from bootfold.core.errors import BootfoldError
 from bootfold.core.records import JobRecord
-from bootfold.tracking.address import DEFAULT_FOLDER, Address
+from bootfold.tracking.address import DEFAULT_FOLDER, Address, Uri
 from bootfold.tracking.local import open_store
 from bootfold.tracking.logbook import Figures, Logbook
 from bootfold.tracking.result import Failed, Origin, Result, work_key
 from bootfold.tracking.saving import Destination, Saved, save
-from bootfold.tracking.stored import Uri
 
 T = TypeVar("T")
 

@@ -3,21 +3,18 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
-from os import PathLike
 
 from bootfold.core.errors import BootfoldError, shortened, suggestion
 from bootfold.reporting.overview import Failure
 from bootfold.reporting.provenance import Provenance
 from bootfold.reporting.results import Results
 from bootfold.tracking import archive, entities
-from bootfold.tracking.address import Address
+from bootfold.tracking.address import Address, Uri
 from bootfold.tracking.entities import FoundRun
 from bootfold.tracking.local import open_store
 from bootfold.tracking.result import Result
 from bootfold.tracking.runs import MEMBERS
 from bootfold.tracking.store import Store
-
-Uri = str | PathLike[str] | None
 
 
 def report(targets: Sequence[str] = (), uri: Uri = None) -> str:

@@ -8,12 +8,12 @@ import tempfile
 import time
 
 from bootfold.core.errors import BootfoldError
-from bootfold.tracking.address import Address, runs_page
+from bootfold.tracking.address import Address, Uri, runs_page
 from bootfold.tracking.creation import artifact_root
 from bootfold.tracking.entities import safe_keys
 from bootfold.tracking.environment import server_environment
 from bootfold.tracking.store import Store
-from bootfold.tracking.stored import Uri, by_job, existing_store, experiment_id, result_of
+from bootfold.tracking.stored import by_job, existing_store, experiment_id, result_of
 
 HOST = "127.0.0.1"
 USUAL_PORT = 5000

@@ -15,8 +15,8 @@ from bootfold.engine.replicate.estimator import Answers, Estimator, Shortcut
 from bootfold.language.design import Design
 from bootfold.models.base import Sample
 from bootfold.models.glm import likelihood_of
-from bootfold.numerics.basis import chunks
 from bootfold.numerics.batches import Batch
+from bootfold.numerics.chunking import chunks
 from bootfold.numerics.deletion import Deletions
 from bootfold.numerics.estimable import estimable_fit, on_rows
 from bootfold.numerics.families import Family, family_named

@@ -17,14 +17,14 @@ from bootfold.engine.replicate.estimator import Estimator
 from bootfold.engine.replicate.expressions import Expression
 from bootfold.engine.replicate.loop import Calculator
 from bootfold.engine.replicate.naming import names_of
-from bootfold.engine.replicate.notes import finding_of
 from bootfold.engine.replicate.records import Asked, bootstrap_record, jackknife_record
 from bootfold.engine.replicate.residuals import FixedPredictors
 from bootfold.engine.response import read_weights
 from bootfold.engine.setting import Setting
+from bootfold.inference.findings import statistics_sentence
 from bootfold.inference.interval import COST_METHODS, STATISTIC_METHODS
 from bootfold.inference.statistics import Statistic
-from bootfold.models.linear import Parametric
+from bootfold.models.parametric import Parametric
 from bootfold.schemes.bootstrap import AUTO_CAP, Bootstrap
 from bootfold.schemes.jackknife import Jackknife
 
@@ -48,7 +48,7 @@ class Replicating:
     def run(self) -> tuple[tuple[CandidateRecord, ...], str]:
         with np.errstate(all="ignore"):
             records = self._bootstrapped(self.scheme) if isinstance(self.scheme, Bootstrap) else self._jackknifed()
-        return tuple(records), finding_of(records)
+        return tuple(records), statistics_sentence(records)
 
     def _bootstrapped(self, scheme: Bootstrap) -> list[CandidateRecord]:
         pairs = [(one, asked.candidate.experiment.interval) for asked in self.asked for one in asked.calculators]

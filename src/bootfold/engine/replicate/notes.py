@@ -1,14 +1,13 @@
-"""What a reader must know to trust a statistic's figures, and the sentence that sums them up."""
+"""What a reader must know to trust a statistic's figures."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from bootfold.core.errors import listed, shortened
-from bootfold.core.records import CandidateRecord, Quantity
 from bootfold.language.aggregates import RECIPES
-from bootfold.language.syntax import Call, Node, parse, walk
+from bootfold.language.parser import parse
+from bootfold.language.syntax import Call, Node, walk
 
 NOTES = {
     "infinite": "{count} of {total} replicates are infinite. They keep their place in the ordering, so the interval "
@@ -38,7 +37,6 @@ NOTES = {
     "not finite": "{count} of {total} leave-one-out values are infinite or undefined, so the bias, the standard error "
     "and the interval are undefined.{detail}",
 }
-_MOST_CLAUSES = 3
 METHOD_NAMES = {"bca": "BCa", "bc": "bias-corrected percentile (BC)", "t": "Student's t"}
 
 
@@ -80,39 +78,3 @@ def calls(tree: Node | None, functions: Sequence[str]) -> bool:
     return any(
         name in functions or (name in RECIPES and calls(parse(RECIPES[name], name), functions)) for name in called
     )
-
-
-def finding_of(candidates: Sequence[CandidateRecord]) -> str:
-    clauses = []
-    for candidate in candidates:
-        labelled = len(candidates) > 1 and candidate.label != candidate.quantities[0].title
-        clauses += [f"for {candidate.label}, " * labelled + clause for clause in _clauses(candidate)]
-    more = len(clauses) - _MOST_CLAUSES
-    sentence = "; ".join(clauses[:_MOST_CLAUSES]) + f"; the table has {more:,} more" * (more > 0) + "."
-    return sentence[0].upper() + sentence[1:] if sentence.startswith(("for ", "the ")) else sentence
-
-
-def _clauses(candidate: CandidateRecord) -> list[str]:
-    metrics, slopes = candidate.metrics, [one for one in candidate.quantities if one.title != "(Intercept)"]
-    if "coefficients" not in candidate.tables or len(candidate.settings["statistic"]) > 1 or not slopes:
-        return [_estimate(candidate, quantity) for quantity in candidate.quantities]
-    if len(slopes) == 1:
-        return [f"the coefficient of {_estimate(candidate, slopes[0])}"]
-    clear = [one.title for one in slopes if metrics[f"{one.name}_ci_low"] > 0 or metrics[f"{one.name}_ci_high"] < 0]
-    which = f"{len(clear) or 'none'} of {len(slopes):,} terms" + f" ({listed(clear)})" * bool(clear)
-    return [f"the {slopes[0].level * 100:g}% interval excludes 0 for {which}"]
-
-
-def _estimate(candidate: CandidateRecord, quantity: Quantity) -> str:
-    value, low, high = (candidate.metrics[quantity.name + ending] for ending in ("", "_ci_low", "_ci_high"))
-    reach = min((abs(end - value) for end in (low, high) if end != value and math.isfinite(end)), default=0)
-    digits = min(max(4, 2 + math.ceil(math.log10(abs(value) / reach))), 15) if reach and value else 4
-    shown = [f"{float(f'{number:.{digits}g}'):,.15g}".replace("inf", "Inf") for number in (value, low, high)]
-    level = f"{quantity.level * 100:g}%"
-    interval = {
-        "both": f"{level} interval {shown[1]} to {shown[2]}",
-        "lower": f"at least {shown[1]} with {level} confidence",
-        "upper": f"at most {shown[2]} with {level} confidence",
-    }[quantity.side]
-    defined = not math.isnan(low) and not math.isnan(high)
-    return f"{shortened(quantity.title)} is {shown[0]}" + f" ({interval})" * defined

@@ -12,7 +12,8 @@ from bootfold.inference.costs.base import Cost, Linear, linear_mean, weighted_me
 from bootfold.inference.evidence import Predictions, Scoring
 from bootfold.language.aggregates import AGGREGATES
 from bootfold.language.evaluate import CONSTANTS, check_calls, evaluate
-from bootfold.language.syntax import Call, Logical, Name, Node, Number, names_in, parse, walk
+from bootfold.language.parser import parse
+from bootfold.language.syntax import Call, Logical, Name, Node, Number, names_in, walk
 
 _KEY = "cost.expr"
 _COLUMNS = ("y", "yhat")

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from bootfold.core.records import CandidateRecord, JobRecord
 from bootfold.reporting.figures.classes import class_plots
 from bootfold.reporting.figures.coefficients import coefficient_plot
-from bootfold.reporting.figures.comparison import comparison_plots, difference_plot, sweep_plots
+from bootfold.reporting.figures.comparison import comparison_plots, sweep_plots
+from bootfold.reporting.figures.differences import difference_plot
 from bootfold.reporting.figures.predictions import prediction_plot
 from bootfold.reporting.figures.replicates import bootstrap_plot, jackknife_plot
 from bootfold.reporting.figures.seeds import seed_plots

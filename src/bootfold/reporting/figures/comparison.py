@@ -1,19 +1,26 @@
-"""Candidates side by side: their costs with intervals, and their paired differences from the best."""
+"""Candidates side by side: their costs or statistics, with intervals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter
 from matplotlib.transforms import offset_copy
 
 from bootfold.core.columns import Floats, Mask
 from bootfold.core.records import CandidateRecord, Quantity
-from bootfold.reporting.figures.layouts import MOST_ROWS, Path, flexibility, mark_beyond, path_of, row_marks, row_plot
-from bootfold.reporting.figures.scales import Window, around, around_best, metric, plain_tick
-from bootfold.reporting.figures.style import BLUE, GREY, INK, SERIES, VERMILION, Look, Plot, wrapped
-from bootfold.reporting.numbers import heading_of, interval_heading, percent
+from bootfold.reporting.figures.layouts import (
+    MOST_ROWS,
+    Course,
+    course_of,
+    flexibility,
+    mark_beyond,
+    row_marks,
+    row_plot,
+)
+from bootfold.reporting.figures.scales import Window, around, around_best, metric
+from bootfold.reporting.figures.style import BEST_LOOK, BLUE, GREY, INK, SERIES, VERMILION, Look, Plot, wrapped
+from bootfold.reporting.numbers import heading_of, interval_heading
 from bootfold.reporting.overview import Group, rank_of
 
 MOST_QUANTITIES = 4
@@ -100,7 +107,8 @@ def comparison_plots(candidates: Sequence[CandidateRecord], remark: str = "") ->
         views = [view for view in by_title.values() if view[0].quantities[0].name != "intercept"]
     shown = [view for view in views if len(view) > 1][:MOST_QUANTITIES]
     return [
-        _curve(_Scores.of(view), path, remark) if (path := path_of(view)) else _dots(view, remark) for view in shown
+        _curve(_Scores.of(view), course, remark) if (course := course_of(view)) else _dots(view, remark)
+        for view in shown
     ]
 
 
@@ -121,18 +129,18 @@ def sweep_plots(groups: Sequence[Group]) -> list[Plot]:
     return list(islice(plots, MOST_QUANTITIES))
 
 
-def _curve(scores: _Scores, path: Path, remark: str) -> Plot:
-    plot = Plot(f"{heading_of(scores.quantity)} against {path.key}", scores.caption(remark), height=4)
-    axes, window, alone = plot.add_subplot(), scores.window, len(path.lines) == 1
-    path.set_x(axes)
-    for place, ((label, at), (colour, marker)) in enumerate(zip(path.lines.items(), SERIES, strict=False)):
-        x, values, many = path.x[at], scores.values[at], len(at) > _MOST_WHISKERS // len(path.lines)
+def _curve(scores: _Scores, course: Course, remark: str) -> Plot:
+    plot = Plot(f"{heading_of(scores.quantity)} against {course.key}", scores.caption(remark), height=4)
+    axes, window, alone = plot.add_subplot(), scores.window, len(course.lines) == 1
+    course.set_x(axes)
+    for place, ((label, at), (colour, marker)) in enumerate(zip(course.lines.items(), SERIES, strict=False)):
+        x, values, many = course.x[at], scores.values[at], len(at) > _MOST_WHISKERS // len(course.lines)
         lows, highs = window.clipped(scores.lows[at]), window.clipped(scores.highs[at])
         if many:
             axes.fill_between(x, lows, highs, color=colour, alpha=0.14, linewidth=0)
         else:
             # Side by side, so that the whiskers of several lines don't hide each other.
-            aside = offset_copy(axes.transData, plot, x=3 * place - 1.5 * (len(path.lines) - 1), units="points")
+            aside = offset_copy(axes.transData, plot, x=3 * place - 1.5 * (len(course.lines) - 1), units="points")
             axes.vlines(x, lows, highs, color=colour, alpha=0.5, linewidth=1.5).set_transform(aside)
         look: Look = {"color": colour, "marker": "" if many else marker, "markevery": window.holds(values).tolist()}
         axes.plot(x, window.clipped(values), label=scores.key if alone else wrapped(label, 44), **look)
@@ -148,7 +156,7 @@ def _curve(scores: _Scores, path: Path, remark: str) -> Plot:
     ):
         if some.any():
             ring: Look = {"markersize": 11, "markerfacecolor": "none", "markeredgewidth": 1.4, "zorder": 5}
-            axes.plot(path.x[some], scores.values[some], marker, color=colour, label=label, **ring)
+            axes.plot(course.x[some], scores.values[some], marker, color=colour, label=label, **ring)
     window.set_y(axes)
     axes.set_ylabel(scores.title)
     return plot.finished()
@@ -167,7 +175,7 @@ def _dots(candidates: Sequence[CandidateRecord], remark: str) -> Plot:
     title = f"{heading_of(scores.quantity)} of each candidate"
     plot, axes = row_plot(title, scores.caption(remark), [candidate.label for candidate in shown])
     window, rows = scores.window, np.arange(len(shown))
-    for some, look in ((~scores.wins, {"color": BLUE, "label": scores.key}), (scores.wins, _BEST)):
+    for some, look in ((~scores.wins, {"color": BLUE, "label": scores.key}), (scores.wins, BEST_LOOK)):
         row_marks(axes, window, rows[some], scores.values[some], [scores.lows[some], scores.highs[some]], **look)
     if np.isfinite(scores.training).any():
         axes.plot(scores.training, rows, "|", color=INK, markersize=10, markeredgewidth=1.2, label="Training")
@@ -175,44 +183,6 @@ def _dots(candidates: Sequence[CandidateRecord], remark: str) -> Plot:
         axes.axvline(scores.floor[1], color=INK, linestyle=":", linewidth=1.2, label=scores.floor[0])
     window.set_x(axes)
     axes.set_xlabel(scores.title)
-    return plot.finished()
-
-
-_BEST = {"color": VERMILION, "marker": "D", "label": "Best"}
-
-
-def difference_plot(group: Group) -> Plot:
-    quantity, shown = group.quantity, [group.candidates[at] for at in group.order[:MOST_ROWS]]
-    values, lows, highs = (metric(shown, f"{quantity.name}_diff{end}") for end in ("", "_ci_low", "_ci_high"))
-    caption = (
-        f"Each candidate's {quantity.title} less the best one's, with a {percent(quantity.level)} interval that "
-        "allows for the best having been picked. Scoring both on the same splits cancels much of their noise."
-    )
-    if len(shown) < len(group.candidates):
-        caption += f" The first {len(shown)} of {len(group.candidates):,} are shown."
-    plot, axes = row_plot("Paired differences from the best", caption, [candidate.label for candidate in shown])
-    sizes = np.abs(values)
-    typical = np.quantile(np.append(sizes[np.isfinite(sizes) & (sizes > 0)], 0), 0.5, method="higher")
-    narrowest = np.min(highs - lows, where=highs > lows, initial=np.inf)
-    stretched = typical > 10 * narrowest  # a linear axis would hide the close contests
-    near = sizes <= (np.inf if stretched else 8 * typical)
-    window = around([0], values[near], lows[near], highs[near])
-    rows, best, apart = np.arange(len(shown)), metric(shown, "rank") == 1, (lows > 0) | (highs < 0)
-    looks = [
-        (best, _BEST),
-        (~best & ~apart, {"color": BLUE, "label": "Interval holds 0"}),
-        (~best & apart, {"color": GREY, "marker": "s", "label": "Interval excludes 0"}),
-    ]
-    axes.axvline(0, color=INK, linewidth=0.8)
-    for some, look in looks:
-        row_marks(axes, window, rows[some], values[some], [lows[some], highs[some]], **look)
-    if stretched:
-        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(narrowest)))
-        axes.locator_params(axis="x", numticks=7)
-        axes.xaxis.set_major_formatter(FuncFormatter(plain_tick))
-    else:
-        window.set_x(axes)
-    axes.set_xlabel(f"Difference in {wrapped(quantity.title, 40)}" + " (logarithmic away from 0)" * bool(stretched))
     return plot.finished()
 
 

@@ -19,7 +19,7 @@ MOST_ROWS = 24
 
 
 @dataclass(frozen=True)
-class Path:
+class Course:
     """Candidates along a numeric key, with a line for each value of the other keys."""
 
     key: str
@@ -47,7 +47,7 @@ class Path:
         axes.set_xlabel(wrapped(self.key, 60) + ("  (more flexible →)" if abs(trend) > 0 else ""))
 
 
-def path_of(candidates: Sequence[CandidateRecord]) -> Path | None:
+def course_of(candidates: Sequence[CandidateRecord]) -> Course | None:
     """None unless a numeric key takes three values or more, and the other keys make only a few lines."""
     numeric = {
         key: values
@@ -66,7 +66,7 @@ def path_of(candidates: Sequence[CandidateRecord]) -> Path | None:
         lines.setdefault(label_of(others), []).append(at)
     if len(set(x)) < 3 or len(lines) > len(SERIES) or max(map(len, lines.values())) < 2 or not np.isfinite(x).all():
         return None
-    return Path(key, x, {label: np.array(some) for label, some in lines.items()}, flexibility(candidates))
+    return Course(key, x, {label: np.array(some) for label, some in lines.items()}, flexibility(candidates))
 
 
 def flexibility(candidates: Sequence[CandidateRecord]) -> Floats:

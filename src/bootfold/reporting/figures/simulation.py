@@ -6,7 +6,7 @@ import numpy as np
 
 from bootfold.core.columns import Floats, Mask
 from bootfold.core.records import CandidateRecord
-from bootfold.reporting.figures.layouts import MOST_ROWS, Path, flexibility, mark_beyond, path_of, row_plot
+from bootfold.reporting.figures.layouts import MOST_ROWS, Course, course_of, flexibility, mark_beyond, row_plot
 from bootfold.reporting.figures.scales import Window, around_best, metric, thinned
 from bootfold.reporting.figures.style import BLUE, GREEN, INK, ORANGE, PALE, Look, Plot, wrapped
 from bootfold.reporting.numbers import number
@@ -19,30 +19,30 @@ _PARTS = {"irreducible": (PALE, ":"), "bias2": (ORANGE, "s-"), "variance": (GREE
 
 
 def parts_plot(candidates: Sequence[CandidateRecord]) -> Plot:
-    path = path_of(candidates)
-    plot = _part_curves(candidates, path) if path and len(path.lines) == 1 else _part_bars(candidates)
+    course = course_of(candidates)
+    plot = _part_curves(candidates, course) if course and len(course.lines) == 1 else _part_bars(candidates)
     return plot.finished()
 
 
-def _part_curves(candidates: Sequence[CandidateRecord], path: Path) -> Plot:
+def _part_curves(candidates: Sequence[CandidateRecord], course: Course) -> Plot:
     plot = Plot(_TITLE, _CAPTION, height=4)
-    axes, (at,) = plot.add_subplot(), path.lines.values()
+    axes, (at,) = plot.add_subplot(), course.lines.values()
     parts = {name: metric(candidates, name)[at] for name in _PARTS}
     total = np.sum(list(parts.values()), axis=0)
     window = Window(0, _ceiling(total, parts["bias2"] > parts["variance"]))
-    path.set_x(axes)
+    course.set_x(axes)
     axes.plot(
-        path.x[at],
+        course.x[at],
         window.clipped(total),
         "o-",
         color=BLUE,
         markevery=window.holds(total).tolist(),
         label="Expected test MSE",
     )
-    mark_beyond(axes, window, path.x[at], total, BLUE)
+    mark_beyond(axes, window, course.x[at], total, BLUE)
     for name, (colour, line) in _PARTS.items():
         look: Look = {"color": INK if colour == PALE else colour, "markersize": 4, "label": ERROR_PARTS[name]}
-        axes.plot(path.x[at], window.clipped(parts[name]), line, markevery=window.holds(parts[name]).tolist(), **look)
+        axes.plot(course.x[at], window.clipped(parts[name]), line, markevery=window.holds(parts[name]).tolist(), **look)
     axes.set(ylim=(-0.02 * window.high, window.high), ylabel="Squared error")
     return plot
 

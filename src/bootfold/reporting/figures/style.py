@@ -26,6 +26,7 @@ WIDTH = 7.0  # inches, the text width of a printed page
 _KEY_CHARACTERS = 108
 
 Look: TypeAlias = dict[str, Any]  # keywords for a matplotlib artist
+BEST_LOOK: Look = {"color": VERMILION, "marker": "D", "label": "Best"}
 
 _STYLE = {
     "axes.axisbelow": True,

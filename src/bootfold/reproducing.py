@@ -13,12 +13,12 @@ from bootfold.config.expansion import expand
 from bootfold.config.values import plain
 from bootfold.core.errors import BootfoldError, counted, listed, shortened
 from bootfold.core.records import JobRecord
-from bootfold.engine.run import run_job
 from bootfold.reporting.provenance import installed_versions
 from bootfold.reporting.text import printable
-from bootfold.tracking.concealing import concealed
+from bootfold.runner import result_of
+from bootfold.tracking.address import Uri
 from bootfold.tracking.result import Result, files_named, leaves, objects_in, own_code
-from bootfold.tracking.stored import Uri, existing_store, results_of
+from bootfold.tracking.stored import existing_store, results_of
 
 # Another processor or number of BLAS threads may round differently.
 RELATIVE_TOLERANCE = 1e-9
@@ -153,10 +153,10 @@ def _check_harmless(config: Mapping[str, Any], given: Mapping[str, Any]) -> None
 def _run(config: dict[str, Any]) -> JobRecord:
     job = expand(config).jobs[0]
     try:
-        return concealed(run_job(job), job)
+        return result_of(job)
     except BootfoldError as error:
         hint = " A URL's password and tokens are not stored: give them with dataset=URL." * ("url" in config["dataset"])
-        raise BootfoldError(f"The job can't be run again. {concealed(str(error), job)}{hint}") from None
+        raise BootfoldError(f"The job can't be run again. {error}{hint}") from None
 
 
 def _differences(result: Result, record: JobRecord) -> Iterator[Difference]:

@@ -8,7 +8,7 @@ import numpy as np
 from bootfold.core.columns import Floats, Ints, take
 from bootfold.core.errors import BootfoldError
 from bootfold.core.progress import tracked
-from bootfold.engine.assessment import Assessment
+from bootfold.engine.assess.assessment import Assessment
 from bootfold.engine.problem import on_rows
 from bootfold.inference.costs import Cost
 from bootfold.inference.evidence import Predictions, Scoring

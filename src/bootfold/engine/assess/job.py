@@ -7,15 +7,16 @@ import numpy as np
 
 from bootfold.core.errors import BootfoldError, counted, listed
 from bootfold.core.records import CandidateRecord, Quantity
-from bootfold.engine import optimism
-from bootfold.engine.assessment import Assessment
-from bootfold.engine.describing import facts_on, flexibilities, notes_on, tables_of
-from bootfold.engine.deviance import FullFit, analysis_of_deviance, full_fit
+from bootfold.engine.assess import optimism
+from bootfold.engine.assess.assessment import Assessment
+from bootfold.engine.assess.describing import notes_on, tables_of
+from bootfold.engine.assess.deviance import FullFit, analysis_of_deviance, full_fit
+from bootfold.engine.assess.scales import common_scale
+from bootfold.engine.assess.selection import check_selectable, selection
+from bootfold.engine.describing import facts_on, flexibilities
 from bootfold.engine.entries import Entry, entries_of
 from bootfold.engine.predicting import Extent, Predictor
 from bootfold.engine.problem import on_rows
-from bootfold.engine.scales import common_scale
-from bootfold.engine.selection import check_selectable, selection
 from bootfold.engine.setting import Setting
 from bootfold.inference.costs import Cost
 from bootfold.inference.estimates import Estimate, check_method, estimate

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bootfold.core.workers import Workers
-from bootfold.engine.assessment import Assessment
-from bootfold.models.linear import Parametric
+from bootfold.engine.assess.assessment import Assessment
+from bootfold.models.parametric import Parametric
 from bootfold.numerics.least_squares import LeastSquares
 
 _IN_SPAN = 1e-7

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from bootfold.core.columns import Floats
-from bootfold.engine.assessment import Rescaling
+from bootfold.engine.assess.assessment import Rescaling
 from bootfold.engine.problem import Problem
 from bootfold.language.evaluate import CONSTANTS, evaluate
 from bootfold.language.functions import Functions

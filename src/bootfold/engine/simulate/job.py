@@ -2,108 +2,28 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bootfold.core.columns import Columns, Floats
+from bootfold.core.columns import Floats
 from bootfold.core.errors import BootfoldError, counted
 from bootfold.core.records import CandidateRecord, Lazy, Quantity
 from bootfold.data.simulate import RESPONSE, Simulate
-from bootfold.engine.assessment import scoring_of
 from bootfold.engine.describing import facts_on, flexibilities, numeric_predictors, trouble_notes
 from bootfold.engine.entries import Entry, entries_of
-from bootfold.engine.predicting import families
-from bootfold.engine.problem import Problem
-from bootfold.engine.refitting import fit_each, spread
+from bootfold.engine.problem import scoring_of
+from bootfold.engine.refitting import spread
 from bootfold.engine.setting import Setting
-from bootfold.inference.evidence import Predictions
+from bootfold.engine.simulate.world import POINT_BLOCKS, Scored, World
 from bootfold.inference.standings import ranked
-from bootfold.language.frame import ModelFrame
-from bootfold.language.functions import Functions
 from bootfold.language.syntax import Name
-from bootfold.models.base import Fit
 from bootfold.schemes.simulation import Simulation
-from bootfold.schemes.streams import Streams
 
-_POINT_BLOCKS = 10
-_DRAWS_SCORED_BY_BLOCK = 20
 _GRID_SIDE = 120
-
-
-class _Scored(NamedTuple):
-    """One candidate on one training set."""
-
-    errors: Floats  # from the truth, at each test point
-    test: Floats  # for each cost
-    train: Floats
-    by_block: Floats | None  # costs by blocks of test points
-    fit: tuple[str | None, float | None]  # its trouble and its number of coefficients
-
-
-@dataclass(frozen=True)
-class _World:
-    """The truth, and the test points at which every fit is scored against it."""
-
-    truth: Simulate
-    entries: list[Entry]
-    streams: Streams
-    functions: Functions
-    share: bool
-    test_frames: dict[Problem, ModelFrame]
-    means: Floats
-    noise: Floats
-
-    def training_set(self, draw: int) -> Columns:
-        return self.truth.draw(self.truth.n, self.streams.generator("training set", draw), self.functions)
-
-    def fits(self, draw: int) -> list[tuple[Problem, Fit]]:
-        columns = self.training_set(draw)
-        found: dict[int, tuple[Problem, Fit]] = {}
-        problems, models = [entry.problem for entry in self.entries], [entry.model for entry in self.entries]
-        for problem, siblings, places in families(problems, models):
-            response = replace(problem.response, y=np.asarray(columns[RESPONSE]))
-            drawn = replace(problem, frame=problem.frame.elsewhere(columns), response=response)
-            fits, _ = fit_each(siblings, drawn.whole, self.share)
-            found |= {place: (drawn, fit) for fit, own in zip(fits, places, strict=True) for place in own}
-        return [found[place] for place in range(len(models))]
-
-    def scored(self, draw: int) -> list[_Scored]:
-        fits = self.fits(draw)
-        pairs = {drawn: entry.problem for entry, (drawn, _) in zip(self.entries, fits, strict=True)}
-        designs = {drawn: self.test_frames[problem].design(like=drawn.frame.full) for drawn, problem in pairs.items()}
-        results = []
-        # Siblings share their last search, so all predict one design before any predicts the next.
-        tests = [fit.predict(designs[drawn]) for drawn, fit in fits]
-        for entry, (drawn, fit), yhat in zip(self.entries, fits, tests, strict=True):
-            score = partial(_scores, entry)
-            test = self.expected(yhat)
-            blocks = (test[block::_POINT_BLOCKS] for block in range(_POINT_BLOCKS))
-            results.append(
-                _Scored(
-                    yhat - self.means,
-                    score(test),
-                    score(Predictions(drawn.response.y, fit.predict(drawn.frame.full), None)),
-                    np.array(list(map(score, blocks))) if draw < _DRAWS_SCORED_BY_BLOCK else None,
-                    (fit.trouble, fit.coefficients),
-                )
-            )
-        return results
-
-    def expected(self, yhat: Floats) -> Predictions:
-        """Each point twice, so that a cost averages over its response: as either class, or with opposite noise."""
-        twice = np.concatenate([yhat, yhat])
-        if self.truth.classifies:
-            return Predictions(np.repeat([1.0, 0.0], len(yhat)), twice, np.concatenate([self.means, 1 - self.means]))
-        return Predictions(np.concatenate([self.means + self.noise, self.means - self.noise]), twice, None)
-
-
-def _scores(entry: Entry, predictions: Predictions) -> Floats:
-    scoring = scoring_of(entry.problem, entry.model)
-    return np.array([cost.score(predictions, scoring) for cost in entry.costs])
 
 
 class Simulating:
@@ -120,21 +40,21 @@ class Simulating:
         for entry in entries:
             _check(entry, truth)
         generator = streams.generator("test points")
-        points = truth.draw_predictors(-(-scheme.test // _POINT_BLOCKS) * _POINT_BLOCKS, generator, functions)
+        points = truth.draw_predictors(-(-scheme.test // POINT_BLOCKS) * POINT_BLOCKS, generator, functions)
         spreads = truth.noise_sd(points, functions)
         noise = generator.normal(0, spreads)
-        for block in (slice(first, None, _POINT_BLOCKS) for first in range(_POINT_BLOCKS)):
+        for block in (slice(first, None, POINT_BLOCKS) for first in range(POINT_BLOCKS)):
             # With exactly its expected size, the noise adds no error to the MSE, and the parts add up.
             noise[block] *= np.linalg.norm(spreads[block]) / (np.linalg.norm(noise[block]) or 1)
         frames = {entry.problem: entry.problem.frame.elsewhere(points) for entry in entries}
         means = truth.truth(points, functions)
-        self.world = _World(truth, entries, streams, functions, shared.engine != "refit", frames, means, noise)
+        self.world = World(truth, entries, streams, functions, shared.engine != "refit", frames, means, noise)
         self.setting, self.scheme = setting, scheme
 
     def run(self) -> tuple[tuple[CandidateRecord, ...], str]:
         world, times = self.world, self.scheme.times
         sums, squares = np.zeros((2, len(world.entries), len(world.means)))
-        draws: list[list[_Scored]] = [[] for _ in world.entries]
+        draws: list[list[Scored]] = [[] for _ in world.entries]
         for each in spread(world.scored, np.arange(times), self.setting.workers, "training sets"):
             for place, scored in enumerate(each):
                 sums[place] += scored.errors
@@ -165,7 +85,7 @@ class Simulating:
         bayes = {"bayes_error": float(np.minimum(world.means, 1 - world.means).mean())}
         return parts | bayes if entry.costs[0].kind in ("mse", "brier") else bayes
 
-    def _record(self, entry: Entry, draws: list[_Scored], parts: dict[str, float]) -> CandidateRecord:
+    def _record(self, entry: Entry, draws: list[Scored], parts: dict[str, float]) -> CandidateRecord:
         from scipy.special import ndtri
 
         experiment, scoring = entry.candidate.experiment, scoring_of(entry.problem, entry.model)
@@ -213,7 +133,7 @@ class Simulating:
         )
 
 
-def _draws_table(record: CandidateRecord, draws: list[_Scored]) -> pd.DataFrame:
+def _draws_table(record: CandidateRecord, draws: list[Scored]) -> pd.DataFrame:
     tests = np.array([draw.test for draw in draws])
     columns = {quantity.name: own for quantity, own in zip(record.quantities, tests.T, strict=True)}
     return pd.DataFrame({**columns, "influence": tests[:, 0] - tests[:, 0].mean()})

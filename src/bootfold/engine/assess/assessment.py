@@ -8,10 +8,9 @@ import numpy as np
 
 from bootfold.core.columns import Floats, Ints
 from bootfold.engine.predicting import Outcome, Predictor
-from bootfold.engine.problem import Problem
+from bootfold.engine.problem import Problem, scoring_of
 from bootfold.inference.evidence import Predictions, Scoring
 from bootfold.models.base import Model
-from bootfold.numerics.families import family_named
 from bootfold.schemes.plans import Partition, Plan
 from bootfold.schemes.streams import Streams
 
@@ -76,14 +75,3 @@ def _settled(probabilities: Floats) -> Floats:
     round_numbers = probabilities.round(4)
     is_round = (np.abs(probabilities - round_numbers) < _ROUNDING) & (round_numbers > 0) & (round_numbers < 1)
     return np.where(is_round, round_numbers, probabilities)
-
-
-def scoring_of(problem: Problem, model: Model) -> Scoring:
-    response, classes = problem.response, problem.whole.classes
-    family = model.likelihood(classes) or family_named("binomial" if classes else "gaussian")
-    unit_deviance = _multinomial_deviance if classes > 2 else family.unit_deviance
-    return Scoring(response.name, response.classes, unit_deviance, problem.frame.functions)
-
-
-def _multinomial_deviance(y: Floats, probabilities: Floats) -> Floats:
-    return -2 * np.log(probabilities[np.arange(len(y)), y.astype(np.intp)].clip(np.finfo(float).eps))

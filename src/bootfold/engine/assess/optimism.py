@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bootfold.engine.assessment import Assessment
+from bootfold.engine.assess.assessment import Assessment
 from bootfold.inference.costs import Cost
 from bootfold.inference.evidence import Predictions
 

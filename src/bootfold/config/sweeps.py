@@ -1,0 +1,62 @@
+"""Crosses a file's `sweep` with the overrides, into a config for each job."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+from bootfold.config.candidates import described
+from bootfold.config.choices import CHOICE_KEYS, SOURCES
+from bootfold.config.keys import OPTION_KEYS, check_keys
+from bootfold.config.overlay import VARYING_KEYS, Axes, Config, assigned, crossed, overridden, sets
+from bootfold.config.values import listed_values
+from bootfold.core import limits
+from bootfold.core.errors import BootfoldError
+
+
+def compose(config: Config, overrides: Axes, labelled: Collection[str] = ()) -> list[tuple[Config, str]]:
+    """Each job's config and label, before validation."""
+    for key in config.keys() & VARYING_KEYS:
+        config = assigned(config, key, config[key])
+    check_keys(config, overrides)
+    axes, optional = _sweep_axes(config, overrides)
+    config = {key: value for key, value in config.items() if key != "sweep"}
+    if not axes:
+        return [(config, "")]
+    swept = [key for key, values in axes.items() if len(values) > 1 or key in labelled]
+    if (count := math.prod(map(len, axes.values()))) > limits.SWEEP_JOBS:
+        raise BootfoldError(
+            f"The sweep has {count:,} jobs, over the limit of {limits.SWEEP_JOBS:,}. List fewer values."
+        )
+    for key in swept:
+        if key.partition(".")[0] in OPTION_KEYS:
+            raise BootfoldError(f"{key} can't be swept, because all the jobs share it. Give it one value.")
+    # `-m resampling=kfold,loocv resampling.k=5,10` would give loocv twice.
+    distinct = {
+        tuple((key, id(value)) for key, value in values.items()): (job_config, values)
+        for job_config, values in crossed(config, axes, overridden, optional)
+    }
+    return [
+        (job_config, " ".join(f"{key}={described(key, values[key])}" for key in swept if key in values))
+        for job_config, values in distinct.values()
+    ]
+
+
+def _sweep_axes(config: Config, overrides: Axes) -> tuple[Axes, frozenset[str]]:
+    """The values of each key, and the file's swept options whose kind the overrides may have taken away."""
+    given: dict[str, list[Any]] = {}
+    for key, values in overrides.items():
+        if key.partition(".")[0] == "sweep":
+            config = assigned(config, key, values[0] if len(values) == 1 else values)
+            continue
+        # Options without a kind are set after the kind, like dotted keys.
+        if key in CHOICE_KEYS and len(values) == 1 and isinstance(values[0], dict) and _is_kindless(key, values[0]):
+            given |= {f"{key}.{option}": [value] for option, value in values[0].items()}
+        else:
+            given[key] = values
+    swept = {key: listed_values(f"sweep.{key}", values) for key, values in (config.get("sweep") or {}).items()}
+    swept = {key: values for key, values in swept.items() if not sets(given.get(key.partition(".")[0], [None])[0], key)}
+    return swept | given, frozenset(key for key in swept if key.partition(".")[0] in given and key not in given)
+
+
+def _is_kindless(key: str, choice: Config) -> bool:
+    return not choice.keys() & (SOURCES if key == "dataset" else ("kind", "expr"))

@@ -1,0 +1,1 @@
+"""Costs of models, from held-out predictions."""

@@ -1,0 +1,1 @@
+"""Expected costs of models, from a declared truth."""

@@ -1,0 +1,46 @@
+"""Which columns a factor gets in each term, by R's treatment contrasts."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bootfold.core.columns import Factor, Floats
+from bootfold.language.design import Indicators, Numeric, Part
+from bootfold.language.formula import Formula, Term
+from bootfold.language.syntax import Call, Node
+
+
+def coded(variable: Node, value: Floats | Factor, in_full: bool, learned: dict[Node, Any]) -> Part:
+    if not isinstance(value, Factor):
+        return Numeric(variable, value)
+    key = Call("levels", (variable,))
+    if key not in learned:
+        counts = np.bincount(value.codes, minlength=len(value.levels))
+        seen = tuple(level for level, count in zip(value.levels, counts, strict=True) if count)
+        learned[key] = seen, counts[counts > 0] / len(value)
+    levels, shares = learned[key]
+    codes = value.codes
+    if levels != value.levels:
+        positions = {level: position for position, level in enumerate(levels)}
+        codes = np.array([positions.get(level, -1) for level in value.levels])[codes]
+    return Indicators(variable, codes, levels, shares, 0 if in_full else 1)
+
+
+def coded_in_full(formula: Formula, factors: set[Node]) -> set[tuple[Term, Node]]:
+    """Where a factor keeps its baseline level. By R's rule, that is when no earlier term holds the rest of its own."""
+    in_full = set()
+    earlier: set[frozenset[Node]] = {frozenset()}
+    for term in formula.terms if factors else ():
+        for variable in factors.intersection(term):
+            rest = frozenset(term) - {variable}
+            if rest not in earlier and not any(rest <= other for other in earlier):
+                in_full.add((term, variable))
+        earlier.add(frozenset(term))
+    if factors and not formula.intercept:
+        in_full.add(next(_uses(formula, factors)))
+    return in_full
+
+
+def _uses(formula: Formula, variables: set[Node]) -> Iterator[tuple[Term, Node]]:
+    return ((term, variable) for term in formula.terms for variable in term if variable in variables)

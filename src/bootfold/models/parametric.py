@@ -1,0 +1,89 @@
+"""What least squares and generalised linear models share."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from bootfold.core.columns import Floats, Ints
+from bootfold.core.errors import BootfoldError, counted
+from bootfold.language.design import Design
+from bootfold.language.invariance import Dependence
+from bootfold.models.base import Model, Sample
+from bootfold.models.quiet import convergence_failures
+from bootfold.numerics.basis import Basis, basis_by_qr
+from bootfold.numerics.chunking import chunks
+from bootfold.schemes.plans import Plan
+
+_CHEAP_BY_COUNTS = 200_000  # rows times squared columns, under which a split costs less than a Python call
+
+
+class Parametric(Model):
+    """A model with one linear predictor, fitted by maximum likelihood."""
+
+    depends_on: ClassVar[Dependence] = "span"
+
+    def check(self, sample: Sample, fewest_training_rows: int) -> None:
+        if sample.design.width == 0:
+            raise BootfoldError("formula has neither predictors nor an intercept. For a baseline, write y ~ 1.")
+        check_enough_rows(sample, fewest_training_rows)
+
+    def by_statsmodels(self, sample: Sample, columns: Floats) -> Any:
+        """statsmodels' results for the sample on these columns."""
+        raise NotImplementedError
+
+    def coefficient_table(self, sample: Sample) -> pd.DataFrame:
+        basis = basis_by_qr(sample.design, sample.weights)
+        with convergence_failures(), np.errstate(all="ignore"):
+            results = self.by_statsmodels(sample, basis.of(sample.design).T)
+            mixtures = basis.coefficients(np.eye(basis.rank)).T[basis.kept]
+            if results is None or not basis.rank:
+                return pd.DataFrame({"term": sample.design.names})
+            tests = results.t_test(mixtures)
+        columns = {"estimate": tests.effect, "std_error": tests.sd, "statistic": tests.tvalue, "p_value": tests.pvalue}
+        table = pd.DataFrame({name: np.ravel(values) for name, values in columns.items()}, index=basis.kept)
+        table = table.reindex(range(sample.design.width))
+        table.insert(0, "term", sample.design.names)
+        return table
+
+
+def check_enough_rows(sample: Sample, fewest_training_rows: int) -> None:
+    design = sample.design
+    if design.width > fewest_training_rows and (
+        design.width > 2 * design.n or basis_by_qr(design, sample.weights).rank > fewest_training_rows
+    ):
+        raise BootfoldError(
+            f"formula has {counted(design.width, 'coefficient')}, but a split trains on only "
+            f"{counted(fewest_training_rows, 'row')}. Use fewer terms, more training rows, or model: ridge or lasso."
+        )
+
+
+def linear_predictor(basis: Basis, fit: Floats, level: float, design: Design) -> Floats:
+    slopes, eta = fit @ basis.transform, np.empty(design.n)
+    for rows in chunks(design.n, design.width):
+        eta[rows] = slopes @ design.block(rows, basis.centres) + level
+    return with_offset(eta, design)
+
+
+def with_offset(values: Floats, design: Design, rows: Ints | slice = slice(None)) -> Floats:
+    return values if design.offset is None else values + design.offset[rows]
+
+
+def pays_to_downdate(design: Design) -> bool:
+    return design.n * (design.width**2 + 30) > _CHEAP_BY_COUNTS
+
+
+def cells_of(design: Design) -> int:
+    """What one split of a batch holds in memory."""
+    return design.n + 4 * design.width**2
+
+
+def by_own_fit(coordinates: Floats, fits: Floats, plan: Plan) -> Floats:
+    """Each held-out row times the fit of its split."""
+    rows, _, splits = plan.layout
+    if len(fits) <= len(coordinates):
+        return (fits @ coordinates)[splits, rows]
+    values = np.empty(len(rows))
+    for slots in chunks(len(rows), len(coordinates)):
+        values[slots] = np.einsum("ij,ji->i", fits[splits[slots]], coordinates[:, rows[slots]])
+    return values
