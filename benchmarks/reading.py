@@ -46,7 +46,7 @@ def loading(names: tuple[str, ...], generator: np.random.Generator) -> Race:
 
     def ours() -> Table:
         path.touch()  # or the columns would come from memory
-        source = open_source(Dataset.build(path), Streams(0), Functions())
+        source = open_source(Dataset(path=str(path)), Streams(0), Functions())
         return load_table(source, Wanted(names or source.names), Streams(0), Functions())
 
     def agree(table: Table, peer: pa.Table) -> bool:

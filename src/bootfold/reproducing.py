@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bootfold.config.choices import SOURCES, as_mapping
+from bootfold.config.choices import as_mapping
 from bootfold.config.expansion import expand
 from bootfold.config.values import plain
 from bootfold.core.errors import BootfoldError, counted, listed, shortened
 from bootfold.core.records import JobRecord
+from bootfold.data.dataset import SOURCES
 from bootfold.reporting.provenance import installed_versions
 from bootfold.reporting.text import printable
 from bootfold.runner import result_of

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bootfold.config.choices import as_mapping
+from bootfold.config.values import plain
 from bootfold.core.columns import Factor
 from bootfold.core.errors import BootfoldError
 from bootfold.data.dataset import Dataset
@@ -16,7 +18,7 @@ def _load(dataset, *values, labels=(), carried=(), dot=False, streams=None, **op
     if options:
         dataset = {"frame" if hasattr(dataset, "columns") else "path": dataset, **options}
     streams = streams or Streams(0)
-    source = open_source(Dataset.build(dataset), streams, Functions())
+    source = open_source(Dataset.build(as_mapping("dataset", plain(dataset))), streams, Functions())
     values = values or (() if labels or carried else source.names)
     return load_table(source, Wanted(values, labels, values if dot else (), carried), streams, Functions())
 

@@ -167,4 +167,4 @@ def test_declared_missing_codes(tmp_path, load, contents):
 def test_a_missing_reader_names_its_extra(name, extra, saved, refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "rdata", None)
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    assert f"pip install 'bootfold[{extra}]'" in refusal(saved("x", name))
+    assert f"pip install '.[{extra}]'" in refusal(saved("x", name))

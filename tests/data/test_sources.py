@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from bootfold.config.public import public
 from bootfold.core.urls import without_secrets
 from bootfold.data import builtin, opening
 from bootfold.data.dataset import Dataset
@@ -115,8 +116,8 @@ def test_secrets_reach_the_server_and_nothing_else(server, load, refusal):
     assert server.requests == [("/a.csv?token=hunter2&format=csv", "Basic YW5uOmh1bnRlcjI=")]
     assert (table.name, table.source) == ("a.csv", f"{server.url}?format=csv")
     shown = [
-        repr(Dataset.build(url)),
-        Dataset.build({"path": url}).model_dump_json(),
+        repr(Dataset.build({"url": url})),
+        repr(public(Dataset.build({"path": url}))),
         refusal(url.replace("a.csv", "absent.csv")),
         refusal(url.replace("http", "ftp")),
         refusal(url, "z"),

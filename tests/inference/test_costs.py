@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from bootfold.config.building import costs_of
 from bootfold.core.errors import BootfoldError
-from bootfold.inference.costs import COSTS, build_costs
+from bootfold.inference.costs import COSTS
 from bootfold.inference.evidence import Predictions, Scoring
 from bootfold.language.functions import Functions
 from bootfold.schemes.plans import Partition
@@ -29,7 +30,7 @@ SAMPLES = {
 
 
 def cost_of(choice):
-    (cost,) = build_costs(choice)
+    (cost,) = costs_of(choice)
     return cost
 
 
@@ -140,7 +141,6 @@ def test_the_range_of_an_expression_follows_from_its_form(expr, how, bounds):
 @pytest.mark.parametrize(
     ("value", "names"),
     [
-        (None, []),
         (["RMSE", {"kind": "mae", "label": "typical miss (%)"}], ["rmse", "typical_miss"]),
         ({"expr": "max(y - yhat)"}, ["cost"]),
         (["max(y - yhat)", "rmse", "min(y - yhat)"], ["cost_1", "rmse", "cost_3"]),
@@ -148,9 +148,9 @@ def test_the_range_of_an_expression_follows_from_its_form(expr, how, bounds):
     ],
 )
 def test_names(value, names):
-    costs = build_costs(value)
+    costs = costs_of(value)
     assert [cost.name for cost in costs] == names
-    assert build_costs([cost.model_dump() for cost in costs]) == costs
+    assert costs_of([cost.model_dump() for cost in costs]) == costs
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,7 @@ def test_names(value, names):
 )
 def test_mistakes(value, how, message):
     with pytest.raises(BootfoldError, match=message):
-        for cost in build_costs(value):
+        for cost in costs_of(value):
             cost.check(how)
 
 

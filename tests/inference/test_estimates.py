@@ -10,13 +10,14 @@ from statsmodels.stats.proportion import proportion_confint
 from statsmodels.stats.rates import confint_poisson
 
 import bootfold
-from bootfold.inference.costs import build_costs
+from bootfold.config.building import costs_of
 from bootfold.inference.ends import gamma_end, largest, unseen_loss, wilson_end
 from bootfold.inference.estimates import estimate
 from bootfold.inference.evidence import Predictions, Scoring
 from bootfold.inference.interval import Interval
 from bootfold.language.functions import Functions
-from bootfold.schemes.plans import Listed, Partition, Split, leave_one_out
+from bootfold.numerics.units import Units
+from bootfold.schemes.plans import Listed, Partition, Split, leaving_out_each
 from bootfold.schemes.streams import Streams
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -58,7 +59,7 @@ class MeanModel:
 
 
 def estimated(evidence, cost="mse", **interval):
-    return estimate(build_costs(cost)[0], evidence, Interval(**interval))
+    return estimate(costs_of(cost)[0], evidence, Interval(**interval))
 
 
 def candidate(**keys):
@@ -258,8 +259,8 @@ def test_repeats_that_lack_a_class_are_left_out_and_counted():
     ("y", "plan", "cost", "note"),
     [
         (Y[:3], Partition(np.array([[0, -1, -1]]), 1), "mse", "at least two held-out rows"),
-        (np.ones(5), leave_one_out(5), "r2", "undefined"),
-        (np.array([0.0, 1, 2, 3]), leave_one_out(4), "mean(abs(yhat / y))", "infinite"),
+        (np.ones(5), leaving_out_each(Units(5)), "r2", "undefined"),
+        (np.array([0.0, 1, 2, 3]), leaving_out_each(Units(4)), "mean(abs(yhat / y))", "infinite"),
         (Y * 1e100, FIVE_FOLDS, "mse", "too large"),
     ],
 )

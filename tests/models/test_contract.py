@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bootfold
+from bootfold.config.choices import completed
 from bootfold.models.base import MODELS
 
 draw = np.random.default_rng(0)
@@ -33,7 +34,9 @@ RESPONSES = {
     "either": ["number", "two", "three"],
 }
 LEARNERS = [{"kind": kind, **OPTIONS.get(kind, {})} for kind in MODELS.kinds]
-CASES = [(model, response) for model in LEARNERS for response in RESPONSES[MODELS.build(model).predicts]]
+CASES = [
+    (model, response) for model in LEARNERS for response in RESPONSES[MODELS.build(completed("model", model)).predicts]
+]
 
 
 def first(**experiment):

@@ -12,6 +12,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 import bootfold
 from bootfold.reporting.figures import candidate_figures, png, summary_figures, svg
 from bootfold.reporting.figures.classes import rates
+from bootfold.reporting.overview import Overview
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -25,7 +26,7 @@ def texts(plot):
 
 
 def test_the_curve_shows_both_costs_and_one_wild_candidate_does_not_flatten_it(degrees):
-    plot = summary_figures(degrees.jobs)["comparison"]
+    plot = summary_figures(Overview(degrees.jobs))["comparison"]
     assert line(plot, "Held-out").get_ydata()[:9].tolist() == degrees.table["rmse"][:9].tolist()
     dashed = [line.get_ydata().tolist() for line in plot.axes[0].lines if line.get_linestyle() == "--"]
     assert degrees.table["rmse_train"].tolist() in dashed
@@ -44,7 +45,7 @@ def test_costs_that_span_many_powers_of_ten_get_a_log_axis():
         rng="r",
         seed=1,
     )
-    axes = summary_figures(results.jobs)["comparison"].axes[0]
+    axes = summary_figures(Overview(results.jobs))["comparison"].axes[0]
     assert axes.get_yscale() == "log"
     assert axes.get_ylim()[0] < 4.658177 < 544365 < axes.get_ylim()[1]
 
@@ -52,20 +53,20 @@ def test_costs_that_span_many_powers_of_ten_get_a_log_axis():
 def test_a_second_key_gets_a_line_for_each_value_on_a_log_axis():
     compare = {"model.alpha": [0.01, 0.1, 1, 10, 100], "other": ["hp", "qsec"]}
     results = bootfold.run(dataset="mtcars", formula="mpg ~ wt + ${other}", model="ridge", compare=compare)
-    plot, table = summary_figures(results.jobs)["comparison"], results.table
+    plot, table = summary_figures(Overview(results.jobs))["comparison"], results.table
     assert plot.axes[0].get_xscale() == "log"
     assert line(plot, "other=hp").get_ydata()[:3].tolist() == table["rmse"][table["other"] == "hp"][:3].tolist()
 
 
 def test_long_formulas_are_wrapped_whole(long_formulas):
-    for plot in summary_figures(long_formulas.jobs).values():
+    for plot in summary_figures(Overview(long_formulas.jobs)).values():
         labels = [label.get_text() for label in plot.axes[0].get_yticklabels()]
         assert {label.replace("\n", " ") for label in labels} == set(long_formulas.table["formula"])
         assert max(len(part) for label in labels for part in label.splitlines()) <= 44
 
 
 def test_differences_are_drawn_with_their_intervals(long_formulas):
-    plot, worse = summary_figures(long_formulas.jobs)["differences"], long_formulas.table.iloc[0]
+    plot, worse = summary_figures(Overview(long_formulas.jobs))["differences"], long_formulas.table.iloc[0]
     whiskers = [segment[:, 0].tolist() for some in plot.axes[0].collections for segment in some.get_segments()]
     assert [worse["mse_diff_ci_low"], worse["mse_diff_ci_high"]] in whiskers
 
@@ -155,7 +156,7 @@ def test_a_simulation_shows_the_parts_of_the_error():
         resampling={"kind": "simulation", "times": 20},
         cost="mse",
     )
-    plots = summary_figures(results.jobs)
+    plots = summary_figures(Overview(results.jobs))
     assert line(plots["comparison"], "Irreducible").get_ydata()[0] == pytest.approx(0.25)
     for label, name in {"Squared bias": "bias2", "Variance": "variance", "Expected test": "mse"}.items():
         assert line(plots["bias_variance"], label).get_ydata() == pytest.approx(results.table[name].to_numpy())
@@ -194,7 +195,7 @@ def test_many_predictions_are_thinned_and_the_caption_says_so(long_formulas):
 
 
 def test_dollar_signs_are_not_read_as_mathematics(marked_up):
-    assert b"$cost_{$ &lt;u&gt;" in svg(summary_figures([marked_up])["comparison"])
+    assert b"$cost_{$ &lt;u&gt;" in svg(summary_figures(Overview([marked_up]))["comparison"])
     assert b"$b^{$&lt;script&gt;" in svg(candidate_figures(marked_up.candidates[0])["confusion"])
 
 
@@ -215,7 +216,7 @@ def test_pyplot_is_never_loaded():
 
 def test_formulas_are_compared_coefficient_by_coefficient():
     results = bootfold.run(dataset="mtcars", formula=["mpg ~ wt", "mpg ~ wt + hp"], statistic="coef")
-    (plot,) = summary_figures(results.jobs).values()
+    (plot,) = summary_figures(Overview(results.jobs)).values()
     assert line(plot, "Estimate").get_xdata() == pytest.approx([-5.344472, -3.877831])  # R's lm
 
 

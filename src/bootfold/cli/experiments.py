@@ -18,7 +18,7 @@ from bootfold.core.cluster import disconnect
 from bootfold.core.errors import BootfoldError, counted, listed
 from bootfold.core.records import JobRecord
 from bootfold.reporting.jsonl import json_lines
-from bootfold.reporting.terminal import print_job, print_sweep, progress_bars
+from bootfold.reporting.terminal import print_results, progress_bars
 from bootfold.reporting.text import printable
 from bootfold.runner import Runner
 
@@ -96,7 +96,7 @@ def _run_to_table(runner: Runner, work: Callable[[Runner], object], is_sweep: bo
 
         def print_lone_job(record: JobRecord) -> None:
             bars.close()
-            print_job(record)
+            print_results([record])
             sys.stdout.flush()
 
         runner.before_logging = None if is_sweep else print_lone_job
@@ -104,7 +104,7 @@ def _run_to_table(runner: Runner, work: Callable[[Runner], object], is_sweep: bo
         work(runner)
         bars.close()
         if is_sweep and runner.records:
-            print_sweep(runner.records, runner.failures)
+            print_results(runner.records, runner.failures)
             sys.stdout.flush()
         else:
             _print_failures(runner)

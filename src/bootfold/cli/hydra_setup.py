@@ -18,7 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from bootfold.config.overlay import Config, dotted
-from bootfold.core.errors import BootfoldError, shortened, suggestion
+from bootfold.core.errors import BootfoldError, install_extra, shortened, suggestion
 
 PRIMARY_CONFIG = "config"
 _EXTRAS = {
@@ -95,7 +95,7 @@ def compose_hydra(overrides: list[str], config_dir: str | None) -> Composed:
         return Composed(hydra, hydra.compose_config(PRIMARY_CONFIG, overrides, RunMode.RUN), overrides)
     except MissingConfigException as error:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
-        hint = f"Install the extra: pip install '.[{_EXTRAS[name]}]' in bootfold's folder." if name in _EXTRAS else ""
+        hint = install_extra(_EXTRAS[name]) if name in _EXTRAS else ""
         hint = hint or suggestion(name, [*(error.options or ()), *_EXTRAS])
         raise BootfoldError(f"{group} is {shortened(name)}, which is not installed. {hint}") from None
     except (HydraException, OmegaConfBaseException, ValueError, RecursionError) as error:

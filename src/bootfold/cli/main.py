@@ -12,8 +12,7 @@ MISTAKE = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    for name, value in {"MLFLOW_DISABLE_TELEMETRY": "true", "RAY_USAGE_STATS_ENABLED": "0"}.items():
-        os.environ.setdefault(name, value)
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")  # before a launcher can start Ray
     # Leave by an exception, so that finished jobs still reach the store.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -10,7 +10,7 @@ from bootfold.config.variables import interpolations, resolved, secrets_in
 from bootfold.core.component import validated
 from bootfold.core.errors import BootfoldError, listed, shortened
 from bootfold.data.dataset import Dataset
-from bootfold.inference.costs import build_costs
+from bootfold.inference.costs import Cost, build_costs
 from bootfold.inference.interval import Interval
 from bootfold.inference.statistics import build_statistics
 from bootfold.language.formula import parse_formula
@@ -34,9 +34,11 @@ def build_experiment(written: Config, dataset: Dataset | None = None) -> Experim
     if "formula" in keys:
         keys["formula"] = _formula(keys["formula"])
     if "cost" in keys:
-        keys["cost"] = build_costs([completed("cost", cost) for cost in _entries("cost", keys["cost"])])
+        keys["cost"] = costs_of(keys["cost"])
     if "statistic" in keys:
-        keys["statistic"] = build_statistics(_entries("statistic", keys["statistic"]))
+        keys["statistic"] = build_statistics(
+            as_mapping("statistic", one) for one in _entries("statistic", keys["statistic"])
+        )
     usual_scheme = "bootstrap" if "statistic" in keys else "kfold"
     interval = {name: as_fraction(value) for name, value in as_mapping("interval", keys.get("interval")).items()}
     keys |= {
@@ -52,6 +54,10 @@ def build_experiment(written: Config, dataset: Dataset | None = None) -> Experim
     experiment = validated(Experiment, keys)
     _check_one_question(experiment)
     return experiment
+
+
+def costs_of(value: Any) -> tuple[Cost, ...]:
+    return build_costs(completed("cost", cost) for cost in _entries("cost", value))
 
 
 def _check_one_question(experiment: Experiment) -> None:

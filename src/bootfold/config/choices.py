@@ -15,7 +15,6 @@ from bootfold.schemes.base import SCHEMES
 
 GROUPS: dict[str, Group[Any]] = {group.key: group for group in (MODELS, SCHEMES, COSTS)}
 CHOICE_KEYS = (*PRESET_GROUPS, "statistic", "interval")
-SOURCES = ("name", "path", "url", "frame", "columns", "simulate")
 
 # Options without a kind go to the first of these that takes them, or else to the only kind that does.
 _USUAL_KINDS = {"model": ("lm", "glm"), "resampling": ("kfold", "bootstrap"), "cost": ("error_rate",)}
@@ -68,8 +67,7 @@ def merged(old: Any, new: Any) -> Any:
 
 def kind_of(key: str, choice: Any) -> type[Component] | None:
     """The component that a choice names, if it names one."""
-    spelled = re.sub(r"[\s_\-]", "", str(with_preset(key, choice).get("kind"))).casefold()
-    return next((kind for name, kind in GROUPS[key].kinds.items() if name.replace("_", "") == spelled), None)
+    return GROUPS[key].named(with_preset(key, choice).get("kind"))
 
 
 def takes(kind: type[Component], option: str) -> bool:
@@ -94,10 +92,10 @@ def completed(key: str, choice: Any, usual: str | None = None) -> dict[str, Any]
     options = with_preset(key, choice)
     options = {name: as_fraction(value) for name, value in options.items() if value is not None or key == "model"}
     if "expr" in options and key == "cost":
-        return options
+        return {"kind": "expression", **options}
     kinds = GROUPS[key].kinds
     if "kind" in options:
-        if str(options["kind"]) not in kinds and kind_of(key, options) is None and key != "cost":
+        if GROUPS[key].named(options["kind"]) is None:
             raise BootfoldError(
                 f"{key} is {shortened(repr(options['kind']))}, which is not a known kind or preset. "
                 + suggestion(str(options["kind"]), [*kinds, *preset_names(key)])

@@ -12,6 +12,7 @@ from bootfold.config.dialect import (
     load,
 )
 from bootfold.core import limits
+from bootfold.core.decoding import encoding_of
 from bootfold.core.errors import BootfoldError, shortened
 
 _INDENT = re.compile(r"^[ \t]*\t", re.MULTILINE)
@@ -35,7 +36,7 @@ def read_document(path: Path) -> Document:
         raise BootfoldError(f"{path} can't be read: {getattr(error, 'strerror', error)}.") from None
     if len(raw) > limits.YAML_BYTES:
         raise BootfoldError(f"{path} is over the limit of {limits.YAML_BYTES:,} bytes. Keep data in a file of its own.")
-    text = "\n".join(raw.decode(_encoding(raw), errors="replace").splitlines())
+    text = "\n".join(raw.decode(encoding_of(raw) or "utf-8", errors="replace").splitlines())
     try:
         content, node = load(_tidied(text))
     except yaml.MarkedYAMLError as error:
@@ -65,14 +66,6 @@ def read_value(text: str, key: str) -> Any:
         )[0]
     except yaml.MarkedYAMLError as error:
         raise BootfoldError(f"{key} is {shortened(text)}: {_explained(error)}") from None
-
-
-def _encoding(raw: bytes) -> str:
-    if raw.isascii():  # chardet takes 0.2 s to load
-        return "ascii"
-    import chardet
-
-    return chardet.detect(raw, include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1252"])["encoding"] or "utf-8"
 
 
 def _tidied(text: str) -> str:

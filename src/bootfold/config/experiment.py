@@ -64,11 +64,10 @@ class Experiment(Component):
     unresolved: Mapping[tuple[str | int, ...], str] = Field({}, repr=False)
     secrets: Mapping[str, str] = Field({}, repr=False)
 
-    @field_validator("rng", "select", "engine", mode="before")
+    @field_validator("select", mode="before")
     @classmethod
-    def _any_case(cls, word: object) -> object:
-        word = word.casefold() if isinstance(word, str) else word
-        return None if word == "none" else word
+    def _none_is_no_selection(cls, word: object) -> object:
+        return None if str(word).casefold() == "none" else word
 
     @field_validator("workers", mode="before")
     @classmethod

@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Callable, Mapping, Set
 from typing import Any, TypeAlias
 
-from bootfold.config.choices import CHOICE_KEYS, GROUPS, SOURCES, as_mapping, kind_of, kinds_taking, merged, takes
+from bootfold.config.choices import CHOICE_KEYS, GROUPS, as_mapping, kind_of, kinds_taking, merged, takes
 from bootfold.config.values import as_range
 from bootfold.core.errors import BootfoldError, shortened
+from bootfold.data.dataset import SOURCES
 
 Config: TypeAlias = dict[str, Any]
 Axes: TypeAlias = Mapping[str, list[Any]]

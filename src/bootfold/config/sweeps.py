@@ -5,12 +5,13 @@ from collections.abc import Collection
 from typing import Any
 
 from bootfold.config.candidates import described
-from bootfold.config.choices import CHOICE_KEYS, SOURCES
+from bootfold.config.choices import CHOICE_KEYS
 from bootfold.config.keys import OPTION_KEYS, check_keys
 from bootfold.config.overlay import VARYING_KEYS, Axes, Config, assigned, crossed, overridden, sets
 from bootfold.config.values import listed_values
 from bootfold.core import limits
 from bootfold.core.errors import BootfoldError
+from bootfold.data.dataset import SOURCES
 
 
 def compose(config: Config, overrides: Axes, labelled: Collection[str] = ()) -> list[tuple[Config, str]]:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-from bootfold.core.errors import BootfoldError, shortened
+from bootfold.core.errors import BootfoldError, install_extra, shortened
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -67,9 +67,7 @@ def _connected(address: str) -> Any:
     try:
         import ray
     except ImportError:
-        raise BootfoldError(
-            "workers names a Ray cluster. Install the extra: pip install '.[ray]' in bootfold's folder."
-        ) from None
+        raise BootfoldError(f"workers names a Ray cluster. {install_extra('ray')}") from None
     if ray.is_initialized():
         return ray
     try:

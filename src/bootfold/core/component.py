@@ -2,11 +2,12 @@
 
 import importlib
 import pkgutil
+import re
 from collections.abc import Mapping
-from functools import cached_property
-from typing import Any, Generic, TypeVar
+from functools import cache, cached_property
+from typing import Any, Generic, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from bootfold.core.errors import BootfoldError, shortened, suggestion
@@ -14,6 +15,35 @@ from bootfold.core.errors import BootfoldError, shortened, suggestion
 
 class Component(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _words_in_any_spelling(cls, options: Any) -> Any:
+        """Wherever an option is one of a few words, K-Fold is kfold and Inverse.Gaussian is inverse_gaussian."""
+        words = _words_of(cls)
+        return (
+            {
+                name: words.get((name, _bare(value)), value) if isinstance(value, str) else value
+                for name, value in options.items()
+            }
+            if isinstance(options, dict)
+            else options
+        )
+
+
+def _bare(word: str) -> str:
+    return re.sub(r"[\s_.-]", "", word).casefold() or word
+
+
+@cache
+def _words_of(component: type[Component]) -> dict[tuple[str, str], str]:
+    def words(annotation: Any) -> list[str]:
+        return (
+            [annotation] if isinstance(annotation, str) else [w for part in get_args(annotation) for w in words(part)]
+        )
+
+    fields = component.model_fields.items()
+    return {(name, _bare(word)): word for name, field in fields for word in words(field.annotation)}
 
 
 C = TypeVar("C", bound=Component)
@@ -64,18 +94,13 @@ class Group(Generic[C]):
                 found.setdefault(kind, component)
         return found
 
-    def build(self, choice: object) -> C:
-        """A component from a kind's name, or from a mapping of `kind` and its options."""
-        if isinstance(choice, self.base):
-            return choice
-        options = dict(choice) if isinstance(choice, Mapping) else {"kind": choice}
-        if "kind" not in options:
-            raise BootfoldError(f"{self.key} has options but no kind. {suggestion('', self.kinds)}")
-        kind = str(options["kind"]).strip().casefold().replace("-", "_").replace(" ", "_")
-        kind = {name.replace("_", ""): name for name in self.kinds}.get(kind.replace("_", ""), kind)
-        if kind not in self.kinds:
-            raise BootfoldError(
-                f"{self.key} is {shortened(repr(options['kind']))}, which is not a known kind. "
-                + suggestion(kind, self.kinds)
-            )
-        return validated(self.kinds[kind], {**options, "kind": kind}, self.key)
+    def named(self, word: object) -> type[C] | None:
+        return self.kinds.get(str(word)) or {_bare(name): kind for name, kind in self.kinds.items()}.get(
+            _bare(str(word))
+        )
+
+    def build(self, options: Mapping[str, Any]) -> C:
+        """From a known `kind` and its options."""
+        kind = self.named(options["kind"])
+        assert kind is not None
+        return validated(kind, options, self.key)

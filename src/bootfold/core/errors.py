@@ -17,12 +17,16 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     return f"The choices are {listed(by_folded.values(), most=30)}." if by_folded else ""
 
 
-def listed(items: Iterable[object], most: int = 5) -> str:
+def install_extra(extra: str) -> str:
+    return f"Install the extra: pip install '.[{extra}]' in bootfold's folder."
+
+
+def listed(items: Iterable[object], most: int = 5, last: str = "and") -> str:
     """'a, b and c', or 'a, b and 7 more'."""
     words = [str(item) for item in items]
     if len(words) > most:
         words[most:] = [f"{len(words) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def counted(number: int, noun: str) -> str:

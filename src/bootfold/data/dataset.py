@@ -1,17 +1,16 @@
 """The `dataset` key: where the rows come from, which of them to use, and how to read them."""
 
 import codecs
-import os
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from bootfold.core.component import Component, validated
 from bootfold.core.errors import BootfoldError, listed, shortened
-from bootfold.core.urls import is_url, without_secrets
+from bootfold.core.urls import is_url
 from bootfold.data.builtin import BUILT_IN
 from bootfold.data.simulate import Simulate
 from bootfold.schemes.streams import Streams
@@ -19,7 +18,7 @@ from bootfold.schemes.streams import Streams
 Format = Literal["csv", "excel", "parquet", "feather", "jsonl", "rds", "rdata", "stata", "spss"]
 ColumnType = Literal["number", "percent", "text"]
 
-_SOURCES = ("name", "path", "url", "columns", "frame", "simulate")
+SOURCES = ("name", "path", "url", "columns", "frame", "simulate")
 _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -63,21 +62,11 @@ class Dataset(Component):
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="How to read a date like 01/02/24.")
 
     @classmethod
-    def build(cls, choice: object) -> "Dataset":
-        """A dataset from a built-in name, a path, a URL, a DataFrame, or a mapping of options."""
-        if isinstance(choice, cls):
-            return choice
-        if isinstance(choice, Mapping):
-            options = dict(choice)
-        elif isinstance(choice, str) and choice.strip().casefold() in BUILT_IN:
-            options = {"name": choice}
-        elif isinstance(choice, str | os.PathLike):
-            options = {"path": choice}
-        elif _is_frame(choice):
-            options = {"frame": choice}
-        else:
+    def build(cls, written: Mapping[str, Any]) -> "Dataset":
+        options = dict(written)
+        if (frame := options.get("frame")) is not None and not _is_frame(frame):
             raise BootfoldError(
-                f"dataset is of type {type(choice).__name__}. Give a built-in name, a path, a URL, a DataFrame, "
+                f"dataset is of type {type(frame).__name__}. Give a built-in name, a path, a URL, a DataFrame, "
                 "or a mapping such as {columns: {x: [1, 2, 3]}}."
             )
         for key in ("name", "path"):
@@ -94,23 +83,11 @@ class Dataset(Component):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        given = [key for key in _SOURCES if getattr(self, key) is not None]
+        given = [key for key in SOURCES if getattr(self, key) is not None]
         if len(given) != 1:
             found = f"it has {listed(given)}" if given else "it has none"
             raise ValueError(f"give one of name, path, url, columns and simulate; {found}")
         return self
-
-    @field_validator("path", mode="before")
-    @classmethod
-    def _path_as_text(cls, path: object) -> object:
-        return os.fspath(path) if isinstance(path, os.PathLike) else path
-
-    @field_validator("frame")
-    @classmethod
-    def _is_a_frame(cls, frame: object) -> object:
-        if frame is not None and not _is_frame(frame):
-            raise ValueError("It should be a pandas or polars DataFrame")
-        return frame
 
     @field_validator("columns", "types", mode="before")
     @classmethod
@@ -145,10 +122,6 @@ class Dataset(Component):
         except (LookupError, ValueError):
             raise ValueError(f"{shortened(encoding)} is not a text encoding; try utf-8, cp1252 or cp1250") from None
         return encoding and codecs.lookup(encoding).name
-
-    @field_serializer("url")
-    def _url_without_secrets(self, url: str | None) -> str | None:
-        return url and without_secrets(url)
 
 
 def _is_frame(value: object) -> bool:

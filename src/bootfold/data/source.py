@@ -11,11 +11,11 @@ import numpy as np
 from bootfold.core.columns import Factor
 from bootfold.core.errors import BootfoldError, listed, shortened, suggestion
 from bootfold.core.levels import tidied
+from bootfold.core.workers import for_columns_of
 from bootfold.data.columns.interpreting import interpreted
 from bootfold.data.columns.variable import Origin, Variable
 from bootfold.data.dataset import ColumnType, Dataset
 from bootfold.data.readers.base import Reader, reading
-from bootfold.data.threads import each_column
 
 # What R, readr, pandas and Arrow call a column that had no name.
 _UNNAMED = re.compile(r"|\.\.\.1|rownames|row\.names|Unnamed: 0(\.\d+)?|__index_level_\d+__")
@@ -73,7 +73,7 @@ class Source:
                 cells = dict(zip(unread, self.reader.read(unread), strict=True))
             rows = 0 if isinstance(first := cells[unread[0]], np.ndarray) else len(first)  # arrays need no work
             # Popping frees each column's cells as soon as it is made.
-            made = each_column(lambda at: interpreted(cells.pop(at), self._origin(at)), unread, rows)
+            made = for_columns_of(rows).map(lambda at: interpreted(cells.pop(at), self._origin(at)), unread, "columns")
             self._variables.update(zip(unread, made, strict=True))
         return {name: self._variables[position] for name, position in positions.items()}
 

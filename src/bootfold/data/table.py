@@ -9,11 +9,11 @@ import xxhash
 
 from bootfold.core.columns import Column, Columns, Factor, Floats, Ints, Mask
 from bootfold.core.errors import BootfoldError, counted, listed, shortened
+from bootfold.core.workers import for_columns_of
 from bootfold.data import checks
 from bootfold.data.columns.variable import Variable, is_numbers
 from bootfold.data.gaps import gaps_in
 from bootfold.data.source import Source
-from bootfold.data.threads import each_column
 from bootfold.language.evaluate import CONSTANTS, check_calls, evaluate
 from bootfold.language.functions import Functions
 from bootfold.language.parser import parse
@@ -84,7 +84,8 @@ def load_table(source: Source, wanted: Wanted, streams: Streams, functions: Func
     if dataset.sample:
         rows = _sampled(source, np.arange(n) if rows is None else rows, dataset.sample, streams)
     kept = list(dict.fromkeys([*used, *carried]))
-    columns = each_column(lambda name: _on_rows(variables[name], rows), kept, 0 if rows is None else len(rows))
+    workers = for_columns_of(0 if rows is None else len(rows))
+    columns = workers.map(lambda name: _on_rows(variables[name], rows), kept, "columns")
     return Table(
         name=source.name,
         source=source.location,

@@ -58,12 +58,9 @@ class Entry:
 
 def entries_of(setting: Setting, default_for_numbers: Sequence[str] = ("rmse",)) -> list[Entry]:
     problems = problems_of(setting)
-    classified = any(problem.response.classified for problem in problems)
+    kinds = ["error_rate"] if any(problem.response.classified for problem in problems) else default_for_numbers
+    usual = build_costs({"kind": kind} for kind in kinds)
     return [
-        Entry(
-            candidate,
-            problem,
-            candidate.experiment.cost or build_costs(["error_rate"] if classified else list(default_for_numbers)),
-        )
+        Entry(candidate, problem, candidate.experiment.cost or usual)
         for candidate, problem in zip(setting.job.candidates, problems, strict=True)
     ]

@@ -14,7 +14,7 @@ from bootfold.core.columns import Floats, Ints
 from bootfold.core.errors import BootfoldError
 from bootfold.core.workers import Workers
 from bootfold.engine.problem import Problem
-from bootfold.engine.refitting import fit_each, refits, spread
+from bootfold.engine.refitting import fit_each, refits
 from bootfold.language.frame import ALL
 from bootfold.language.invariance import deletion_classes, unsettled_variables
 from bootfold.models.base import Fit, Model, Sample, Shortcut
@@ -148,16 +148,14 @@ class _Run:
             return
         plan, everywhere = self.plan, self.extent == "everywhere"
         predicts = np.bincount(plan.layout.splits, minlength=len(plan)) > 0
-        numbers = np.flatnonzero(self.pending.any(axis=0) & predicts)
+        numbers = np.flatnonzero(self.pending.any(axis=0) & predicts).tolist()
         if everywhere and len(numbers) * plan.n > limits.HELD_OUT_PREDICTIONS:
             raise BootfoldError(
                 f"resampling needs every row's prediction from each of {len(numbers):,} refits, which is past the "
                 f"limit of {limits.HELD_OUT_PREDICTIONS:,} predictions. Use fewer splits, or drop adjusted."
             )
         work = partial(refits, self.problem, self.models, plan, share, everywhere)
-        for number, each in zip(
-            numbers.tolist(), spread(work, numbers, self.workers, "fits", seconds_each), strict=True
-        ):
+        for number, each in zip(numbers, self.workers.paced(work, numbers, "fits", seconds_each), strict=True):
             for outcome, pending, refit in zip(self.results, self.pending, each, strict=True):
                 if not pending[number]:
                     continue

@@ -1,24 +1,13 @@
 """The plain loop, which defines the right answer: learn the design, fit and predict, split by split."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import Literal, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import numpy as np
-
-from bootfold.core.columns import Floats, Ints
-from bootfold.core.workers import Workers, travels
+from bootfold.core.columns import Floats
 from bootfold.engine.problem import Problem
 from bootfold.language.frame import ALL
 from bootfold.models.base import Fit, Model, Sample, Trouble
 from bootfold.schemes.plans import Plan
-
-R = TypeVar("R")
-
-_MOST_TASKS = 64
-_WORTH_THREADS = 0.02  # seconds for one fit; quicker ones mostly hold the interpreter's lock
-_WORTH_PROCESSES = 6.0  # seconds for all the fits; processes take a second or two to start
 
 
 class Refit(NamedTuple):
@@ -46,27 +35,3 @@ def refits(
         Refit(own[test] if everywhere else own, own if everywhere else None, fit.trouble, shared)
         for fit, own in zip(fits, predictions, strict=True)
     ]
-
-
-def spread(
-    work: Callable[[int], R], numbers: Ints, workers: Workers, label: str, seconds_each: float | None = None
-) -> Iterator[R]:
-    """Do the work for each number, in order. How long one takes picks the kind of worker, which changes no result."""
-    if seconds_each is None and len(numbers):
-        start = time.perf_counter()
-        yield work(int(numbers[0]))
-        seconds_each, numbers = time.perf_counter() - start, numbers[1:]
-    if not len(numbers):
-        return
-    assert seconds_each is not None
-    long = seconds_each * len(numbers) > _WORTH_PROCESSES and travels(work)
-    using: Literal["threads", "processes"] = "processes" if long else "threads"
-    if not long and seconds_each < _WORTH_THREADS and workers.ray_address is None:
-        workers = Workers()
-    tasks = np.array_split(numbers, min(len(numbers), _MOST_TASKS * workers.count))
-    for results in workers.map(partial(_each, work), tasks, label, using):
-        yield from results
-
-
-def _each(work: Callable[[int], R], numbers: Ints) -> list[R]:
-    return [work(number) for number in numbers.tolist()]

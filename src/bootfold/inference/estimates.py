@@ -70,7 +70,6 @@ def check_method(interval: Interval, plan: Plan) -> None:
 def estimate(cost: Cost, evidence: Evidence, interval: Interval) -> Estimate:
     """The pooled cost, and an interval for the true cost of the model fitted to every row."""
     plan, scoring = evidence.plan, evidence.scoring
-    check_method(interval, plan)
     with np.errstate(all="ignore"):
         (value, influence), units = linearised(cost, evidence.held_out, plan, scoring, units_of(plan))
         variance = variance_of_mean(influence, units.count)
@@ -81,10 +80,7 @@ def estimate(cost: Cost, evidence: Evidence, interval: Interval) -> Estimate:
         sample = _Sample(cost, evidence, value, influence, units, variance, shared)
         method, distribution, notes = _by_method(sample, interval.method or DEFAULT_METHOD)
         least, most = cost.bounds(scoring)
-        low, high = (
-            min(max(distribution.end(tail), least), most) if 0 < tail < 1 else math.copysign(math.inf, tail - 0.5)
-            for tail in interval.tails
-        )
+        low, high = interval.ends(lambda tail: min(max(distribution.end(tail), least), most))
         pairing = {"units": units.count, "coefficients": evidence.coefficients, **asdict(shared)}
         if not cost.continuous and math.isfinite(most - least):
             pairing["step"] = (most - least) / _trials(sample)

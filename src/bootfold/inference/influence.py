@@ -1,7 +1,6 @@
 """How much each independent unit moves a cost, and the variance that follows."""
 
 import math
-from functools import reduce
 
 import numpy as np
 
@@ -11,8 +10,7 @@ from bootfold.inference.evidence import Predictions, Scoring
 from bootfold.inference.units import HeldOutUnits
 from bootfold.schemes.plans import Plan
 
-# A Hadamard matrix less its constant column. Its rows choose 32 balanced half-samples of 31 blocks.
-_HALVES = reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 5)[:, 1:]
+_HALF_SAMPLES = 32  # a Hadamard matrix less its constant column balances them over 31 blocks
 
 
 def linearised(
@@ -23,7 +21,7 @@ def linearised(
     parts = []
     for repeat in repeats:
         if (part := cost.linearised(predictions[repeat], scoring)) is None:
-            blocks = units.merged(_HALVES.shape[1])
+            blocks = units.merged(_HALF_SAMPLES - 1)
             return _by_half_samples(cost, predictions, plan, scoring, blocks), blocks
         parts.append(part)
     value, influence = parts[0] if len(parts) == 1 else _over_repeats(parts)
@@ -48,10 +46,12 @@ def _by_half_samples(
     cost: Cost, predictions: Predictions, plan: Plan, scoring: Scoring, blocks: HeldOutUnits
 ) -> Linear:
     """Balanced repeated replication: exact for a mean, and unlike the jackknife sound for a quantile too."""
+    from scipy.linalg import hadamard
+
     labels = np.arange(blocks.count) if blocks.of_predictions is None else blocks.of_predictions
     repeats = [(predictions[repeat], labels[repeat]) for repeat in repeats_of(plan)]
     value = cost.pooled(predictions, plan, scoring)
-    signs = _HALVES[:, : blocks.count]
+    signs = hadamard(_HALF_SAMPLES)[:, 1 : blocks.count + 1]
 
     def moved(chosen: Mask) -> float:
         """The total influence of the chosen blocks."""

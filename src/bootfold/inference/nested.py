@@ -53,7 +53,6 @@ def check_nestable(plan: Plan) -> None:
 def nested_cv(cost: Cost, evidence: Evidence, naive_variance: float) -> Nested:
     """The paper's estimate and its mean squared error, kept between 1 and k times the naive variance."""
     plan = evidence.plan
-    check_nestable(plan)
     sampled = _sampled(plan)
     count = int(sampled.max()) + 1
     asked = plan.k if isinstance(plan, Partition) and plan.k >= _FEWEST_FOLDS else _MOST_FOLDS

@@ -1,9 +1,9 @@
 """Statistics: what the jackknife and the bootstrap recompute."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from bootfold.core.component import Component, validated
@@ -21,12 +21,9 @@ class Statistic(Component):
         description="An expression that gives one number, such as `median(x)`, or `coef` for the formula's "
         "coefficients. From Python, also a function of a DataFrame that returns a number or named numbers."
     )
-    label: str | None = Field(None, min_length=1, max_length=100, description="What its metrics are named after.")
-
-    @field_validator("label", mode="before")
-    @classmethod
-    def _as_text(cls, label: object) -> object:
-        return str(label) if isinstance(label, int | float) else label
+    label: str | None = Field(
+        None, min_length=1, max_length=100, coerce_numbers_to_str=True, description="What its metrics are named after."
+    )
 
     @property
     def is_coef(self) -> bool:
@@ -44,11 +41,8 @@ class Statistic(Component):
         return () if self.tree is None else names_in(self.tree)
 
 
-def build_statistics(value: object) -> tuple[Statistic, ...]:
-    """Read the value of the `statistic` key: an expression, a function, a mapping, or a list of these."""
-    if value is None:
-        return ()
-    statistics = tuple(_built(choice) for choice in (value if isinstance(value, list | tuple) else [value]))
+def build_statistics(choices: Iterable[Mapping[str, Any]]) -> tuple[Statistic, ...]:
+    statistics = tuple(map(_built, choices))
     labels = [statistic.label for statistic in statistics if statistic.label]
     for statistic in statistics:
         if statistic.label and labels.count(statistic.label) > 1:
@@ -57,10 +51,7 @@ def build_statistics(value: object) -> tuple[Statistic, ...]:
     return statistics
 
 
-def _built(choice: object) -> Statistic:
-    if isinstance(choice, Statistic):
-        return choice
-    options = choice if isinstance(choice, Mapping) else {"expr": choice}
+def _built(options: Mapping[str, Any]) -> Statistic:
     if "expr" in options and not isinstance(options["expr"], str) and not callable(options["expr"]):
         raise BootfoldError(
             f"{KEY} is {shortened(repr(options['expr']))}. It should be an expression such as mean(x), or coef."

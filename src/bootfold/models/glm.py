@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from bootfold.core.columns import Floats, Ints, Mask
 from bootfold.core.errors import listed
@@ -162,11 +162,6 @@ class GeneralisedLinearModel(Generalised):
     family: FamilyName = Field("gaussian", description="The distribution of the response.")
     link: LinkName | None = Field(None, description="The link function. By default R's for the family.")
     theta: float | None = Field(None, gt=0, description="The known size parameter of the negative binomial.")
-
-    @field_validator("family", "link", mode="before")
-    @classmethod
-    def _as_r_spells_it(cls, word: object) -> object:
-        return word.casefold().translate(str.maketrans(".- ", "___")) if isinstance(word, str) else word
 
     @model_validator(mode="after")
     def _options_suit_the_family(self) -> Self:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from bootfold.core.errors import counted, listed
 from bootfold.core.records import CandidateRecord, JobRecord
+from bootfold.inference.interval import method_name
 from bootfold.reporting.numbers import percent
 from bootfold.reporting.overview import Overview
 
-_SHORT_NAMES = {"bca": "BCa", "bc": "BC", "nested_cv": "nested CV", "t": "Student's t"}
 _METHODS = {
     "bca": "the bias-corrected and accelerated (BCa) method (Efron, 1987)",
     "bc": "the bias-corrected percentile method",
@@ -37,10 +37,6 @@ _EXTRAS = {
     "using the known truth.",
     "bayes_error": "The Bayes error was computed from the true class probabilities.",
 }
-
-
-def method_name(method: str) -> str:
-    return _SHORT_NAMES.get(method, method.replace("_", " "))
 
 
 def headline(overview: Overview) -> str:
@@ -196,7 +192,4 @@ def _software(candidates: Sequence[CandidateRecord], versions: Sequence[Mapping[
 
 
 def _either(phrases: Iterable[str], most: int = 8) -> str:
-    distinct = list(dict.fromkeys(phrases))
-    if len(distinct) > most:
-        distinct[most - 1 :] = [f"{len(distinct) - most + 1:,} others"]
-    return " or ".join(filter(None, [", ".join(distinct[:-1]), *distinct[-1:]]))
+    return listed(dict.fromkeys(phrases), most, "or")

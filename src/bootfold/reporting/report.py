@@ -31,13 +31,13 @@ _LABEL_CHARACTERS = 26  # longer labels wrap
 
 
 def html_report(jobs: Sequence[JobRecord], provenance: Provenance, failures: Sequence[Failure] = ()) -> str:
-    from bootfold.reporting.figures import candidate_figures, overview_figures
+    from bootfold.reporting.figures import candidate_figures, summary_figures
 
     overview = Overview(jobs)
     featured = _featured(overview)
     grids = result_grids(overview, BRIEF_DIGITS, MOST_ROWS)
     grids += [grid for candidate in featured for grid in coefficient_grids(candidate, MOST_ROWS)]
-    plots = [*overview_figures(overview).values(), *(p for one in featured for p in candidate_figures(one).values())]
+    plots = [*summary_figures(overview).values(), *(p for one in featured for p in candidate_figures(one).values())]
     return (
         _templates()
         .get_template("report.html")

@@ -92,7 +92,7 @@ class Results:
         if candidate is not None:
             return {**candidate_figures(self._chosen(candidate))}
         own = candidate_figures(self._overview.groups[0].best) if len(self._overview.groups) == 1 else {}
-        return {**summary_figures(self.jobs), **own}
+        return {**summary_figures(self._overview), **own}
 
     def report(self, path: str | PathLike[str] | None = None) -> str:
         """The self-contained HTML report, also written to `path` if one is given."""

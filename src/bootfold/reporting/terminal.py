@@ -18,11 +18,7 @@ from bootfold.reporting.text import printable
 QUIET_SECONDS = 1.0  # shorter work shows no bar
 
 
-def print_job(record: JobRecord) -> None:
-    print_sweep([record])
-
-
-def print_sweep(records: Sequence[JobRecord], failures: Sequence[Failure] = ()) -> None:
+def print_results(records: Sequence[JobRecord], failures: Sequence[Failure] = ()) -> None:
     console = Console(soft_wrap=True)
     for text, style in result_lines(Overview(records), failures, max(console.width, 40)):
         encodable = text.encode(console.encoding, "backslashreplace").decode(console.encoding)

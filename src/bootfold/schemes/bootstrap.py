@@ -48,7 +48,7 @@ class Bootstrap(Scheme):
     @classmethod
     def _count_or_auto(cls, times: object, parsed: ValidatorFunctionWrapHandler) -> object:
         try:
-            if (count := parsed(times.casefold() if isinstance(times, str) else times)) == "auto":
+            if (count := parsed(times)) == "auto":
                 return count
             if 2 <= count <= limits.REPLICATES:
                 return count
@@ -56,11 +56,10 @@ class Bootstrap(Scheme):
             pass
         raise ValueError(f"It should be a whole number from 2 to {limits.REPLICATES:,}, or auto")
 
-    @field_validator("block_kind", "method", mode="before")
+    @field_validator("method", mode="before")
     @classmethod
-    def _any_case(cls, word: object) -> object:
-        word = word.casefold() if isinstance(word, str) else word
-        return {"case": "cases", "pairs": "cases", "residuals": "residual"}.get(str(word), word)
+    def _other_names(cls, word: object) -> object:
+        return {"case": "cases", "pairs": "cases", "residuals": "residual"}.get(str(word).casefold(), word)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -5,8 +5,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from bootfold.schemes.base import Population, Scheme
-from bootfold.schemes.kfold import LeaveOneOut
-from bootfold.schemes.plans import Partition
+from bootfold.schemes.plans import Partition, leaving_out_each
 
 
 class Jackknife(Scheme):
@@ -23,8 +22,7 @@ class Jackknife(Scheme):
 
     def plan(self, population: Population) -> Partition:
         """For a cost, the jackknife is leave-one-out cross-validation."""
-        self.units(population)
-        return LeaveOneOut(groups=self.groups).plan(population)
+        return leaving_out_each(self.units(population))
 
     def phrase(self) -> str:
         return f"the delete-one-{self.groups} jackknife" if self.groups else "the jackknife"

@@ -10,7 +10,7 @@ from bootfold.core.columns import Ints
 from bootfold.core.errors import BootfoldError
 from bootfold.schemes.base import Population, Scheme
 from bootfold.schemes.dealing import Dealt, Deck
-from bootfold.schemes.plans import Partition, leave_one_out
+from bootfold.schemes.plans import Partition, leaving_out_each
 from bootfold.schemes.streams import Sampler
 
 _ADJUSTED = Field(False, description="Also report the bias-adjusted estimate, the second delta of R's `cv.glm`.")
@@ -57,9 +57,7 @@ class LeaveOneOut(Scheme):
         return False
 
     def plan(self, population: Population) -> Partition:
-        units = self.units(population)
-        groups = units.of_row
-        return leave_one_out(units.count) if groups is None else Partition(groups[np.newaxis], units.count, groups)
+        return leaving_out_each(self.units(population))
 
     def phrase(self) -> str:
         return f"leave-one-{self.groups}-out cross-validation" if self.groups else "leave-one-out cross-validation"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bootfold.core.columns import Floats, Ints, Mask
+from bootfold.numerics.units import Units
 
 ALWAYS_TRAINS = -1
 
@@ -186,5 +187,6 @@ class Listed(Plan):
         return sum(len(train) for train, _ in self.splits) / (len(self) * self.n)
 
 
-def leave_one_out(n: int) -> Partition:
-    return Partition(np.arange(n)[np.newaxis], n)
+def leaving_out_each(units: Units) -> Partition:
+    labels = np.arange(units.count) if units.of_row is None else units.of_row
+    return Partition(labels[np.newaxis], units.count, units.of_row)

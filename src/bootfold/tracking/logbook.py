@@ -102,7 +102,7 @@ class Logbook:
             for job, at in tracked(places, "figures", len(places))
         ]
         is_lone = len(self.results) + len(self._queue) + len(self._failures) == len(jobs[0].candidates) == 1
-        comparisons = {} if is_lone else _pictures(summary_figures(jobs))
+        comparisons = {} if is_lone else _pictures(summary_figures(Overview(jobs)))
         self.flush()
         results = [self.results[result.origin.id] for result in results]
         for (job, at), pictures in zip(places, drawn, strict=True):

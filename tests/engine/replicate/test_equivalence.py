@@ -154,7 +154,7 @@ def test_the_plain_loop_depends_on_neither_batches_nor_processes(record, table, 
 
     expected = replicates(workers=1)
     monkeypatch.setattr(loop, "_PLAIN_IN_A_TASK", 5)
-    monkeypatch.setattr(loop, "_SECONDS_WORTH_PROCESSES", 0)
+    monkeypatch.setattr("bootfold.core.workers._SECONDS_WORTH_PROCESSES", 0)
     assert replicates(workers=2) == expected
 
 

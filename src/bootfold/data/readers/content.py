@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from bootfold.core.columns import Ints
+from bootfold.core.decoding import encoding_of
 from bootfold.core.errors import BootfoldError
 from bootfold.data.readers.base import Arrow
 
@@ -16,7 +17,6 @@ from bootfold.data.readers.base import Arrow
 Content: TypeAlias = Path | bytes
 
 _BLOCK = 1 << 18
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def opened(content: Content) -> BinaryIO:
@@ -31,7 +31,9 @@ class Text:
     def __init__(self, content: Content, name: str, encoding: str | None) -> None:
         self.content = content
         sample = self._scan()
-        self.encoding = encoding or _encoding_of(sample, name)
+        if not (encoding := encoding or encoding_of(sample)):
+            raise BootfoldError(f"{name} is not a text file. If it is a table, set dataset.format or dataset.encoding.")
+        self.encoding = encoding
         if self.encoding not in ("utf-8", "utf-8-sig"):
             with opened(content) as file:
                 raw = file.read()
@@ -69,19 +71,6 @@ class Text:
                 lines = file.read(self._starts[block + 1] - self._starts[block]).split(b"\n")
                 for number in numbers[np.searchsorted(blocks, block) : np.searchsorted(blocks, block, side="right")]:
                     yield lines[number - 1 - self._lines_before[block]].decode("utf-8-sig")
-
-
-def _encoding_of(sample: bytes, name: str) -> str:
-    if not sample:
-        return "utf-8"
-    import chardet
-
-    encoding = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False)[
-        "encoding"
-    ]
-    if encoding is None:
-        raise BootfoldError(f"{name} is not a text file. If it is a table, set dataset.format or dataset.encoding.")
-    return encoding
 
 
 def not_decodable(name: str, encoding: str) -> BootfoldError:

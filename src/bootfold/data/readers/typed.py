@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bootfold.core.errors import BootfoldError, listed
+from bootfold.core.errors import BootfoldError, install_extra, listed
 from bootfold.data.dataset import Dataset
 from bootfold.data.readers.base import Arrow, Cells, Labelled, Reader, chosen_part
 from bootfold.data.readers.content import Content, Text, arrow_file, opened
@@ -144,4 +144,4 @@ def _extra(module: str, extra: str, name: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise BootfoldError(f"{name} needs the {module} package. Run: pip install 'bootfold[{extra}]'") from None
+        raise BootfoldError(f"{name} needs the {module} package. {install_extra(extra)}") from None

@@ -10,11 +10,11 @@ import numpy as np
 from bootfold.core.columns import Floats
 from bootfold.core.errors import BootfoldError
 from bootfold.core.workers import Workers
-from bootfold.engine.replicate.loop import Calculator, Found, joined, spread
+from bootfold.engine.replicate.loop import Calculator, Found, joined, on_resamples
 from bootfold.engine.replicate.planning import drawing
 from bootfold.engine.replicate.studentizing import Studentizer
+from bootfold.inference.bootstrap import Distribution, Ends, Pivots, acceleration_of
 from bootfold.inference.interval import Interval
-from bootfold.inference.replicates import Distribution, Ends, Pivots, acceleration_of
 from bootfold.numerics.units import Units, runs_of
 from bootfold.schemes.base import Population
 from bootfold.schemes.bootstrap import AUTO_CAP, AUTO_TOLERANCE, Bootstrap
@@ -130,7 +130,7 @@ def bootstrap(
     works += [(one.studentizer.errors, one.errors) for one in found if one.studentizer]
     loops = any(one.calculator.loops or (one.studentizer and one.studentizer.nests) for one in found)
     for numbers in _rounds(scheme, found):
-        parts = spread([work for work, _ in works], resamples, numbers, loops, workers)
+        parts = on_resamples([work for work, _ in works], resamples, numbers, loops, workers)
         for (_, kept), part in zip(works, parts, strict=True):
             kept.append(part)
         for one in found:

@@ -1,6 +1,5 @@
 """Works out statistics on resamples: by shortcut where one vouches, and otherwise by the plain loop."""
 
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import numpy as np
 
 from bootfold.core.columns import Floats
 from bootfold.core.errors import BootfoldError
-from bootfold.core.workers import Workers, thread_pools, travels
+from bootfold.core.workers import Workers, thread_pools
 from bootfold.engine.predicting import AGREEMENT
 from bootfold.engine.replicate.estimator import Answers, Estimator, Shortcut
 from bootfold.numerics.batches import Batch
@@ -22,7 +21,6 @@ Engine: TypeAlias = Literal["auto", "refit", "verify"]
 
 _PLAIN_IN_A_TASK = 100
 _CELLS_WORTH_THREADS = 1_000_000
-_SECONDS_WORTH_PROCESSES = 4
 
 
 class Found(NamedTuple):
@@ -83,7 +81,7 @@ class Calculator:
         changes, failure = quick.values if quick and trusted else np.empty((len(left_out), len(estimate))), ""
         if len(left_out):
             resamples = LeftOut(self.units, left_out)
-            ((values, failure),) = spread([self.values], resamples, range(len(left_out)), self.loops, workers)
+            ((values, failure),) = on_resamples([self.values], resamples, range(len(left_out)), self.loops, workers)
             changes[left_out] = values - estimate
         if quick and self.engine == "verify":
             self._verified(Answers(estimate + quick.values, quick.vouched), estimate + changes)
@@ -112,21 +110,19 @@ class Disagreement(BootfoldError):
 Work: TypeAlias = Callable[[Batch, range], Found]
 
 
-def spread(works: Sequence[Work], resamples: Resamples, numbers: range, loops: bool, workers: Workers) -> list[Found]:
+def on_resamples(
+    works: Sequence[Work], resamples: Resamples, numbers: range, loops: bool, workers: Workers
+) -> list[Found]:
     """Each work's results on some of the resamples, which are drawn once for all of them."""
     tasks = list(_tasks(numbers, resamples.page_size, _PLAIN_IN_A_TASK if loops else resamples.page_size))
-    do, done = partial(_do, works, resamples), []
-    using: Literal["threads", "processes"] = "threads"
+    do = partial(_do, works, resamples)
+    if loops:
+        done = workers.paced(do, tasks, "batches", thread_safe=False)
+    else:
+        worthwhile = workers.ray_address or len(numbers) * resamples.width > _CELLS_WORTH_THREADS
+        done = (workers if worthwhile else Workers()).map(do, tasks, "batches")
     with warnings.catch_warnings(action="ignore"):  # a user's function would warn on each odd resample
-        if loops:
-            started = time.perf_counter()
-            done.append(do(first := tasks.pop(0)))
-            seconds = (time.perf_counter() - started) * len(numbers) / len(first.places)
-            using, worthwhile = "processes", seconds > _SECONDS_WORTH_PROCESSES and travels(works)
-        else:
-            worthwhile = len(numbers) * resamples.width > _CELLS_WORTH_THREADS
-        done += (workers if worthwhile or workers.ray_address else Workers()).map(do, tasks, "batches", using)
-    return [joined(parts) for parts in zip(*done, strict=True)]
+        return [joined(parts) for parts in zip(*done, strict=True)]
 
 
 def _tasks(numbers: range, page_size: int, most: int) -> Iterator[Task]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from bootfold.core.errors import listed, shortened
+from bootfold.inference.interval import method_name
 from bootfold.language.aggregates import RECIPES
 from bootfold.language.parser import parse
 from bootfold.language.syntax import Call, Node, walk
@@ -37,7 +38,6 @@ NOTES = {
     "not finite": "{count} of {total} leave-one-out values are infinite or undefined, so the bias, the standard error "
     "and the interval are undefined.{detail}",
 }
-METHOD_NAMES = {"bca": "BCa", "bc": "bias-corrected percentile (BC)", "t": "Student's t"}
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Notes:
 
 
 def fallback(asked: str, used: str, why_not: str) -> str:
-    asked, used = (METHOD_NAMES.get(method, method) for method in (asked, used))
+    asked, used = method_name(asked), method_name(used)
     return f"the {asked} interval is undefined, because {why_not}. The {used} interval is given instead."
 
 

@@ -19,7 +19,8 @@ from bootfold.engine.replicate.loop import Calculator, Found
 from bootfold.engine.replicate.naming import Named
 from bootfold.engine.replicate.notes import Notes, calls, fallback, first_failure
 from bootfold.engine.setting import Setting
-from bootfold.inference.replicates import Distribution, Ends, jackknifed
+from bootfold.inference.bootstrap import Distribution, Ends
+from bootfold.inference.jackknife import jackknifed
 from bootfold.schemes.bootstrap import Bootstrap
 
 _FEW_BEYOND = 5

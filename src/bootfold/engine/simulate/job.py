@@ -1,6 +1,5 @@
 """Fits each candidate to many training sets from a declared truth, and splits its expected error into parts."""
 
-import math
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from bootfold.core.columns import Floats
 from bootfold.core.errors import BootfoldError, counted
@@ -16,9 +16,9 @@ from bootfold.data.simulate import RESPONSE, Simulate
 from bootfold.engine.describing import facts_on, flexibilities, numeric_predictors, trouble_notes
 from bootfold.engine.entries import Entry, entries_of
 from bootfold.engine.problem import scoring_of
-from bootfold.engine.refitting import spread
 from bootfold.engine.setting import Setting
 from bootfold.engine.simulate.world import POINT_BLOCKS, Scored, World
+from bootfold.inference.interval import Interval
 from bootfold.inference.standings import ranked
 from bootfold.language.syntax import Name
 from bootfold.schemes.simulation import Simulation
@@ -55,7 +55,7 @@ class Simulating:
         world, times = self.world, self.scheme.times
         sums, squares = np.zeros((2, len(world.entries), len(world.means)))
         draws: list[list[Scored]] = [[] for _ in world.entries]
-        for each in spread(world.scored, np.arange(times), self.setting.workers, "training sets"):
+        for each in self.setting.workers.paced(world.scored, range(times), "training sets"):
             for place, scored in enumerate(each):
                 sums[place] += scored.errors
                 squares[place] += scored.errors**2
@@ -86,8 +86,6 @@ class Simulating:
         return parts | bayes if entry.costs[0].kind in ("mse", "brier") else bayes
 
     def _record(self, entry: Entry, draws: list[Scored], parts: dict[str, float]) -> CandidateRecord:
-        from scipy.special import ndtri
-
         experiment, scoring = entry.candidate.experiment, scoring_of(entry.problem, entry.model)
         interval = experiment.interval
         tests, trains = np.array([draw.test for draw in draws]), np.array([draw.train for draw in draws])
@@ -95,12 +93,7 @@ class Simulating:
         errors = np.sqrt(tests.var(axis=0, ddof=1) / len(tests) + blocks.var(axis=0, ddof=1) / len(blocks))
         metrics: dict[str, float] = {"n": self.world.truth.n, "rows_dropped": 0}
         for cost, value, se, train in zip(entry.costs, tests.mean(axis=0), errors, trains.mean(axis=0), strict=True):
-            low, high = (
-                float(np.clip(value + se * ndtri(tail), *cost.bounds(scoring)))
-                if 0 < tail < 1
-                else math.copysign(math.inf, tail - 0.5)
-                for tail in interval.tails
-            )
+            low, high = _normal_ends(interval, value, se, cost.bounds(scoring))
             figures = {"": value, "_se": se, "_ci_low": low, "_ci_high": high, "_train": train}
             metrics |= {cost.name + suffix: float(figure) for suffix, figure in figures.items()}
         troubles = Counter(draw.fit[0] for draw in draws if draw.fit[0])
@@ -131,6 +124,10 @@ class Simulating:
         return pd.DataFrame(
             {"x1": x1, "x2": x2, "truth": self.world.truth.truth(grid, self.world.functions), "yhat": yhat}
         )
+
+
+def _normal_ends(interval: Interval, value: float, se: float, bounds: tuple[float, float]) -> tuple[float, float]:
+    return interval.ends(lambda tail: np.clip(value + se * ndtri(tail), *bounds))
 
 
 def _draws_table(record: CandidateRecord, draws: list[Scored]) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """Costs: what held-out predictions are scored by."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from bootfold.core.columns import number_text
 from bootfold.core.errors import BootfoldError
@@ -17,11 +18,9 @@ _TAKEN_NAMES = frozenset(
 _ENDINGS = ("se", "ci_low", "ci_high", "train", "adjusted", "diff", "diff_ci_low", "diff_ci_high", "test", "nested")
 
 
-def build_costs(value: object) -> tuple[Cost, ...]:
-    """Read the value of the `cost` key: a kind, an expression, a mapping, or a list of these."""
-    if value is None:
-        return ()
-    costs = [_built(choice) for choice in (value if isinstance(value, list | tuple) else [value])]
+def build_costs(choices: Iterable[Mapping[str, Any]]) -> tuple[Cost, ...]:
+    """The costs of one candidate, each with a name of its own."""
+    costs = [COSTS.build(options) for options in choices]
     uses = Counter(cost.name for cost in costs)
     costs = [_told_apart(cost, number) if uses[cost.name] > 1 else cost for number, cost in enumerate(costs, 1)]
     taken = {*_TAKEN_NAMES, *(f"{cost.name}_{ending}" for cost in costs for ending in _ENDINGS)}
@@ -32,14 +31,6 @@ def build_costs(value: object) -> tuple[Cost, ...]:
         if cost.name in taken and cost.name != cost.kind:
             raise BootfoldError(f"cost.label is {cost.label!r}, which is the name of another metric. Choose another.")
     return tuple(costs)
-
-
-def _built(choice: object) -> Cost:
-    if isinstance(choice, str) and ("(" in choice or "yhat" in choice):
-        choice = {"expr": choice}
-    if isinstance(choice, Mapping) and "expr" in choice:
-        choice = {"kind": "expression", **choice}
-    return COSTS.build(choice)
 
 
 def _told_apart(cost: Cost, number: int) -> Cost:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bootfold.core.records import CandidateRecord, JobRecord
+from bootfold.core.records import CandidateRecord
 from bootfold.reporting.figures.classes import class_plots
 from bootfold.reporting.figures.coefficients import coefficient_plot
 from bootfold.reporting.figures.comparison import comparison_plots, sweep_plots
@@ -14,7 +14,7 @@ from bootfold.reporting.figures.simulation import boundary_plot, parts_plot
 from bootfold.reporting.figures.style import Plot, png, styled, svg
 from bootfold.reporting.overview import Overview
 
-__all__ = ["Plot", "candidate_figures", "overview_figures", "png", "summary_figures", "svg"]
+__all__ = ["Plot", "candidate_figures", "png", "summary_figures", "svg"]
 
 MOST_STUDIES = 4
 
@@ -38,12 +38,8 @@ def candidate_figures(candidate: CandidateRecord) -> dict[str, Plot]:
     return plots
 
 
-def summary_figures(jobs: Sequence[JobRecord]) -> dict[str, Plot]:
+def summary_figures(overview: Overview) -> dict[str, Plot]:
     """What sets the candidates of one job, or of a sweep, side by side."""
-    return overview_figures(Overview(jobs))
-
-
-def overview_figures(overview: Overview) -> dict[str, Plot]:
     groups, studies = overview.groups, overview.studies
     plots: dict[str, Plot] = {}
     with styled():

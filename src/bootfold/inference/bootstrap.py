@@ -1,4 +1,4 @@
-"""From a statistic's replicates to its bias, standard error and interval."""
+"""From a statistic's bootstrap replicates to its bias, standard error and interval."""
 
 import math
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from bootfold.numerics.quantiles import of_sorted
 from bootfold.numerics.units import Units
 
 _NORMAL = NormalDist()
-_TIE_IN_DIGITS = 8 * np.finfo(float).eps
+TIE_IN_DIGITS = 8 * np.finfo(float).eps
 _TIE_IN_SPREAD = 1e-9
 
 
@@ -77,7 +77,7 @@ class Distribution:
 
     @property
     def tie(self) -> float:
-        return _TIE_IN_DIGITS * abs(self.estimate) + _TIE_IN_SPREAD * self.spread
+        return TIE_IN_DIGITS * abs(self.estimate) + _TIE_IN_SPREAD * self.spread
 
     @cached_property
     def bias(self) -> float:
@@ -86,9 +86,7 @@ class Distribution:
     @cached_property
     def se(self) -> float:
         return (
-            math.nan
-            if self.infinite
-            else _deviation(self.shifts) * math.sqrt(len(self.shifts) / (len(self.shifts) - 1))
+            math.nan if self.infinite else deviation(self.shifts) * math.sqrt(len(self.shifts) / (len(self.shifts) - 1))
         )
 
     def ends(self, interval: Interval, acceleration: float | None = 0.0, pivots: Pivots | None = None) -> Ends:
@@ -172,7 +170,7 @@ def _quantile(rising: Floats, tail: float, more_variance: float = 0.0) -> End:
     return End(value, error, min(tail, 1 - tail) * len(rising) if error else math.inf)
 
 
-def _deviation(values: Floats) -> float:
+def deviation(values: Floats) -> float:
     """The plug-in standard deviation, without overflow in its squares."""
     scale = float(np.abs(values).max()) or 1.0
     return scale * float((values / scale).std())
@@ -198,30 +196,3 @@ def acceleration_of(changes: Floats, units: Units, spread: float) -> float | Non
     if (size := math.sqrt(weighted.sum())) * scale <= _TIE_IN_SPREAD * spread:
         return None
     return float(np.einsum("i,i", weighted, pulls)) / (6 * size**3)
-
-
-class Jackknifed(NamedTuple):
-    bias: float
-    se: float
-    low: float
-    high: float
-    method: str
-
-
-def jackknifed(estimate: float, changes: Floats, interval: Interval) -> Jackknifed:
-    """Student's t around the estimate or, if it is asked for, the normal interval around the corrected estimate."""
-    from scipy.special import stdtrit
-
-    count, method = len(changes), "normal" if interval.method == "normal" else "t"
-    bias, se = math.nan, math.nan
-    if np.isfinite(changes).all():
-        bias, se = (count - 1) * float(changes.mean()), math.sqrt(count - 1) * _deviation(changes)
-        # The changes of a mean cancel, but for their rounding.
-        bias *= abs(bias) > _TIE_IN_DIGITS * (abs(estimate) + count * float(np.abs(changes).mean()))
-
-    def end_at(tail: float) -> End:
-        reach = se * _NORMAL.inv_cdf(tail) - bias if method == "normal" else se * stdtrit(count - 1, tail)
-        return End(estimate + reach, 0)
-
-    low, high = _both(end_at, interval)
-    return Jackknifed(bias + 0.0, se, float(low.value), float(high.value), method)
