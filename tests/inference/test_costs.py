@@ -54,6 +54,16 @@ PEERS = [
     ({"kind": "error_rate", "threshold": 0.3}, "two", lambda y, p, **w: metrics.zero_one_loss(y, p > 0.3, **w)),
     ("sensitivity", "two", lambda y, p, **w: metrics.recall_score(y, p > 0.5, **w)),
     ("specificity", "two", lambda y, p, **w: metrics.recall_score(y, p > 0.5, pos_label=0, **w)),
+    ("accuracy", "two", lambda y, p, **w: metrics.accuracy_score(y, p > 0.5, **w)),
+    ("balanced_accuracy", "two", lambda y, p, **w: metrics.balanced_accuracy_score(y, p > 0.5, **w)),
+    ({"kind": "precision", "threshold": 0.7}, "two", lambda y, p, **w: metrics.precision_score(y, p > 0.7, **w)),
+    ({"kind": "f1", "threshold": 0.3}, "two", lambda y, p, **w: metrics.f1_score(y, p > 0.3, **w)),
+    ("average_precision", "two", metrics.average_precision_score),
+    ("accuracy", "three", lambda y, p, **w: metrics.accuracy_score(y, p.argmax(1), **w)),
+    ("balanced_accuracy", "three", lambda y, p, **w: metrics.balanced_accuracy_score(y, p.argmax(1), **w)),
+    ("precision", "three", lambda y, p, **w: metrics.precision_score(y, p.argmax(1), average="macro", **w)),
+    ("f1", "three", lambda y, p, **w: metrics.f1_score(y, p.argmax(1), average="macro", **w)),
+    ("average_precision", "three", metrics.average_precision_score),
     ("log_loss", "three", metrics.log_loss),
     ("brier", "three", metrics.brier_score_loss),
     ("auc", "three", lambda y, p, **w: metrics.roc_auc_score(y, p, multi_class="ovr", **w)),
@@ -89,7 +99,9 @@ def test_a_loss_that_is_a_column_leaves_the_column_alone():
     assert y.tolist() == [1, 2, 6]
 
 
-@pytest.mark.parametrize("kind", ["error_rate", "log_loss", "auc", "sensitivity", "specificity"])
+@pytest.mark.parametrize(
+    "kind", ["error_rate", "log_loss", "auc", "sensitivity", "specificity", "precision", "f1", "average_precision"]
+)
 def test_a_proportion_splits_its_rows_vote(kind):
     shares, yhat = np.array([0.1, 0.5, 0.4, 1.0]), np.array([0.2, 0.4, 0.7, 0.9])
     split = Predictions(np.repeat([1.0, 0.0], 4), np.tile(yhat, 2), np.append(shares, 1 - shares))

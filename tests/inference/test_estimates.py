@@ -37,7 +37,8 @@ class MeanModel:
 
     y: np.ndarray
     plan: Partition
-    coefficients = 1
+    coefficients = most_parameters = 1
+    without_copies = None
     streams = Streams(0)
     scoring = Scoring("y", (), np.subtract, Functions())
 

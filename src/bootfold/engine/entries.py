@@ -12,8 +12,6 @@ from bootfold.engine.setting import Setting
 from bootfold.inference.costs import Cost, build_costs
 from bootfold.models.base import Model
 
-_NEED_ONLY_THE_CLASS = ("error_rate", "sensitivity", "specificity")
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -34,7 +32,7 @@ class Entry:
         self.model.check(self.problem.whole, fewest_training_rows)
         for cost in self.costs:
             cost.check(scoring_of(self.problem, self.model))
-            by_class = cost.kind in _NEED_ONLY_THE_CLASS and getattr(cost, "threshold", 0.5) in (0.5, None)
+            by_class = getattr(cost, "threshold", None) == 0.5
             if not by_class and cost.kind != "expression" and not self.model.gives_probabilities:
                 raise BootfoldError(
                     f"cost is {cost.kind}, which needs probabilities, but {self.model.phrase()} predicts only classes. "

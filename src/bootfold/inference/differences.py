@@ -83,7 +83,7 @@ def _paired(other: CandidateRecord, best: CandidateRecord, of_best: Floats | Non
 
 
 def _shared_variance(independent: float, theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> float:
-    """What shared training rows add to the variance of a difference; see `spread.Overlap`."""
+    """What shared training rows add to the variance of a difference; see `Overlap`."""
     shared = min(independent, theirs["variance"] + ours["variance"])
     if "step" in ours:
         # Counts that differ on few rows or none are allowed one more such row.

@@ -51,6 +51,10 @@ class Evidence(Protocol):
         """Every row, from the fit to every row."""
 
     @property
+    def without_copies(self) -> Predictions | None:
+        """If the plan trains on copies of rows, as the final fit doesn't: every row, by cross-validation."""
+
+    @property
     def scoring(self) -> Scoring: ...
 
     @property
@@ -59,6 +63,10 @@ class Evidence(Protocol):
     @property
     def coefficients(self) -> int | None:
         """How many the model estimates, if it is a linear or generalised linear one."""
+
+    @property
+    def most_parameters(self) -> float:
+        """How many it can estimate at most; infinite for a learner that grows with the rows."""
 
     def predict(self, plan: Plan) -> Predictions:
         """Held-out predictions under another plan of the same rows, by shortcut where there is one."""

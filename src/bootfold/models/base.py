@@ -1,5 +1,6 @@
 """What every learner is: a plain fit that defines its answer, and optionally exact shortcuts."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypeAlias
@@ -76,6 +77,10 @@ class Model(Component):
     def flexibility(self) -> float | None:
         """Orders models of one kind from simple to flexible, where an option does that."""
         return None
+
+    def most_parameters(self, columns: int) -> float:
+        """A bound on how many numbers it estimates for one response, or for one class against another."""
+        return math.inf
 
     def likelihood(self, classes: int) -> Family | None:
         """The GLM family that the model fits, if it fits one."""

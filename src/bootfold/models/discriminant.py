@@ -50,6 +50,9 @@ class Discriminant(Model):
     def shrunk(self) -> float:
         raise NotImplementedError
 
+    def most_parameters(self, columns: int) -> float:
+        return columns if self.pools else columns * (columns + 1) / 2
+
     def check(self, sample: Sample, fewest_training_rows: int) -> None:
         super().check(sample, fewest_training_rows)
         if sample.weights is not None:

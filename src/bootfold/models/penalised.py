@@ -29,6 +29,9 @@ class Penalised(Adapter):
     def flexibility(self) -> float:
         return 1 / self.alpha
 
+    def most_parameters(self, columns: int) -> float:
+        return columns
+
     def estimator_for(self, sample: Sample) -> Any:
         if not sample.classes:
             return super().estimator_for(sample)

@@ -135,7 +135,7 @@ class Bootstrap(Scheme):
                 f"resampling.times is {self.times:,}, but for a cost, times by rows is limited to {most:,}. "
                 f"Use at most {most // population.n:,}."
             )
-        plan = OutOfBag(self.resamples(population, units), self.times)
+        plan = OutOfBag(self.resamples(population, units), self.times, (self.block or 1) > 1)
         if not len(plan):
             raise BootfoldError("No resample leaves a row out to be predicted. Raise resampling.times.")
         return plan

@@ -8,7 +8,10 @@ import numpy as np
 from bootfold.core.columns import Floats, Ints
 from bootfold.numerics.batches import Batch
 from bootfold.schemes.draws import Resamples
-from bootfold.schemes.plans import Layout, Plan, Split
+from bootfold.schemes.plans import Layout, Partition, Plan, Split
+from bootfold.schemes.streams import Streams
+
+_FOLDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +20,7 @@ class OutOfBag(Plan):
 
     draws: Resamples
     resamples: int
+    in_blocks: bool
 
     @property
     def n(self) -> int:  # type: ignore[override]
@@ -25,6 +29,18 @@ class OutOfBag(Plan):
     @property
     def units(self) -> Ints | None:  # type: ignore[override]
         return self.draws.units.of_row
+
+    @property
+    def times(self) -> Ints | None:  # type: ignore[override]
+        return np.arange(self.n) if self.in_blocks else None
+
+    def without_copies(self, streams: Streams) -> Partition:
+        """Folds of the same units: at random, or for a series one stretch each."""
+        units = self.draws.units
+        k = min(_FOLDS, units.count)
+        folds = np.arange(units.count) * k // units.count
+        folds = folds if self.in_blocks else streams.generator("folds without copies").permutation(folds)
+        return Partition((folds if units.of_row is None else folds[units.of_row])[np.newaxis], k, units.of_row)
 
     def __len__(self) -> int:
         return len(self._survey[0])
@@ -42,7 +58,7 @@ class OutOfBag(Plan):
 
     @property
     def train_share(self) -> float:
-        return float(self._survey[1].mean()) / self.n
+        return 1 - len(self.layout.rows) / (len(self) * self.n)
 
     @cached_property
     def fewest_training_rows(self) -> int:

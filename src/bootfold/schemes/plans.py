@@ -47,7 +47,7 @@ class Plan(ABC):
     @property
     @abstractmethod
     def train_share(self) -> float:
-        """The mean share of the rows that a split trains on."""
+        """The mean share of the rows that a split trains on, counting each once."""
 
     @property
     def predicted(self) -> Ints | slice:

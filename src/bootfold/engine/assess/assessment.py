@@ -11,6 +11,7 @@ from bootfold.engine.predicting import Outcome, Predictor
 from bootfold.engine.problem import Problem, scoring_of
 from bootfold.inference.evidence import Predictions, Scoring
 from bootfold.models.base import Model
+from bootfold.schemes.out_of_bag import OutOfBag
 from bootfold.schemes.plans import Partition, Plan
 from bootfold.schemes.streams import Streams
 
@@ -39,6 +40,10 @@ class Assessment:
         return self.beside_truth(self.outcome.fitted)
 
     @cached_property
+    def without_copies(self) -> Predictions | None:
+        return self.predict(self.plan.without_copies(self.streams)) if isinstance(self.plan, OutOfBag) else None
+
+    @cached_property
     def scoring(self) -> Scoring:
         return scoring_of(self.problem, self.model)
 
@@ -46,6 +51,11 @@ class Assessment:
     def coefficients(self) -> int | None:
         count = self.outcome.full.coefficients if self.outcome.full else None
         return None if count is None else round(count)
+
+    @property
+    def most_parameters(self) -> float:
+        whole = self.problem.whole
+        return self.model.most_parameters(whole.design.width) * max(whole.classes - 1, 1)
 
     def predict(self, plan: Plan) -> Predictions:
         (outcome,) = self.predictor.outcomes([self.problem], [self.model], plan)

@@ -30,7 +30,9 @@ class Selection:
     scoring: Scoring
     streams: Streams
     picks: Ints
-    coefficients: int | None = None
+    coefficients: int | None
+    most_parameters: float
+    without_copies: Predictions | None
 
     def predict(self, plan: Plan) -> Predictions:
         raise BootfoldError("interval.method is nested_cv, which can't be put around select: nested. Use the default.")
@@ -38,7 +40,10 @@ class Selection:
 
 def check_selectable(costs: Sequence[Cost]) -> None:
     if len({repr(cost.model_dump(exclude={"threshold"})) for cost in costs}) > 1:
-        raise BootfoldError("select is nested, but the candidates' first costs differ by more than a threshold.")
+        raise BootfoldError(
+            "select is nested, so the candidates must share their first cost, but for cost.threshold. To tune a "
+            "threshold, use a cost that has one, such as f1, with compare: {cost.threshold: [0.1, 0.3, 0.5]}."
+        )
 
 
 def selection(
@@ -61,7 +66,18 @@ def selection(
         picks.append(pick)
     chosen = assessments[winner]
     fitted = replace(chosen.fitted, yhat=_decided(chosen.fitted.yhat, costs[winner], by_threshold))
-    return Selection(plan, replace(chosen.held_out, yhat=yhat), fitted, chosen.scoring, chosen.streams, np.array(picks))
+    folded = chosen.without_copies
+    return Selection(
+        plan=plan,
+        held_out=replace(chosen.held_out, yhat=yhat),
+        fitted=fitted,
+        without_copies=folded and replace(folded, yhat=_decided(folded.yhat, costs[winner], by_threshold)),
+        scoring=chosen.scoring,
+        streams=chosen.streams,
+        coefficients=chosen.coefficients,
+        most_parameters=chosen.most_parameters,
+        picks=np.array(picks),
+    )
 
 
 def _decided(yhat: Floats, cost: Cost, by_threshold: bool) -> Floats:

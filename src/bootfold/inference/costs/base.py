@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from bootfold.core.columns import Floats
+from bootfold.core.columns import Floats, Ints
 from bootfold.core.component import Component, Group
 from bootfold.core.errors import BootfoldError, listed
 from bootfold.inference.evidence import Predictions, Scoring
@@ -31,6 +31,7 @@ class Cost(Component):
     default_title: ClassVar[str]
     maximised: ClassVar[bool] = False
     power: ClassVar[int] = 1  # the power of the cost that behaves as a mean does
+    suffers_from_pooling: ClassVar[bool] = False  # whether it falls when different fits score the rows
 
     @property
     def name(self) -> str:
@@ -72,6 +73,14 @@ class Cost(Component):
     def deciding_share(self, predictions: Predictions, scoring: Scoring) -> float:
         """The share of the rows that a rate is taken over."""
         return 1.0
+
+    def jump(self, predictions: Predictions, rows: Ints, scoring: Scoring) -> float:
+        """How far one more row could move a cost whose form doesn't show which rows decide it."""
+        return 0.0
+
+    def drift(self, held_out: Predictions, fitted: Predictions, scoring: Scoring) -> float:
+        """How the cost changes because the final fit predicts class 1 more or less often than the splits' fits."""
+        return 0.0
 
     def _needs_classes(self, scoring: Scoring) -> None:
         if not scoring.classes:

@@ -1,12 +1,13 @@
 """A cost that the user writes as an expression."""
 
 import math
-from typing import Literal
+from itertools import product
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from bootfold.core.columns import Columns, Factor, Floats
+from bootfold.core.columns import Columns, Factor, Floats, Ints
 from bootfold.core.errors import BootfoldError, shortened, suggestion
 from bootfold.inference.costs.base import Cost, Linear, linear_mean, weighted_mean
 from bootfold.inference.evidence import Predictions, Scoring
@@ -20,6 +21,7 @@ _COLUMNS = ("y", "yhat")
 _TESTS = frozenset({"<", "<=", ">", ">=", "==", "!=", "!", "&", "|", "%in%"})
 _NEVER_NEGATIVE = frozenset({"abs", "sqrt", "exp", "var", "sd", "iqr", "IQR", "mad", "n", "length"})
 _WITHIN_FIRST_ARGUMENT = frozenset({"mean", "median", "quantile", "min", "max", "[", "I"})
+_NEARLY_CERTAIN = 0.01
 _ANY_NUMBER = (-math.inf, math.inf)
 
 
@@ -78,13 +80,34 @@ class Expression(Cost):
             return weighted_mean(value, predictions.weights) if value.ndim else float(value)
 
     def linearised(self, predictions: Predictions, scoring: Scoring) -> Linear | None:
-        match loss := self._tree:
-            case Call("mean", (averaged,)) if "mean" not in scoring.functions:
-                loss = averaged
-        if any(isinstance(node, Call) and node.function in (*AGGREGATES, "[") for node in walk(loss)):
+        if (loss := self._loss(scoring)) is None:
             return None
         losses = self._evaluated(loss, predictions, scoring)
         return linear_mean(losses.copy(), predictions.weights) if losses.shape == predictions.y.shape else None
+
+    def jump(self, predictions: Predictions, rows: Ints, scoring: Scoring) -> float:
+        """A precision may rest on three rows of a thousand. One more row of each extreme kind shows that."""
+        if (not scoring.classes and self.continuous) or self.linearised(predictions, scoring) is not None:
+            return 0.0
+        y, yhat, weights = predictions.y, predictions.yhat, predictions.weights
+        if weights is not None:
+            weights = np.append(weights, weights.sum() / len(np.unique(rows)))
+        scores = [
+            self.score(Predictions(np.append(y, truth), np.concatenate([yhat, [guess]]), weights), scoring)
+            for truth, guess in _extreme_rows(predictions, len(scoring.classes))
+        ]
+        finite = [score for score in scores if math.isfinite(score)]
+        return max(finite) - min(finite) if finite else 0.0
+
+    def _loss(self, scoring: Scoring) -> Node | None:
+        """The expression for each row, if the cost is its plain mean."""
+        match loss := self._tree:
+            case Call("mean", (averaged,), keywords) if "mean" not in scoring.functions and "trim" not in dict(
+                keywords
+            ):
+                loss = averaged
+        summarises = (*AGGREGATES, "[")
+        return None if any(isinstance(node, Call) and node.function in summarises for node in walk(loss)) else loss
 
     def _evaluated(self, node: Node, predictions: Predictions, scoring: Scoring) -> Floats:
         columns: Columns = {"y": predictions.y, "yhat": predictions.yhat}
@@ -97,6 +120,15 @@ class Expression(Cost):
         if isinstance(value, Factor | str | tuple | dict):
             raise BootfoldError(f"{_KEY} is {shortened(self.expr)}, which must give a number, as mean(y != yhat) does.")
         return np.asarray(value, np.float64)
+
+
+def _extreme_rows(predictions: Predictions, classes: int) -> list[tuple[float, Any]]:
+    y, yhat = predictions.y, predictions.yhat
+    if classes > 2:
+        return [((own + miss) % classes, np.eye(classes)[own]) for own in range(classes) for miss in (0, 1)]
+    if classes:
+        return list(product((0.0, 1.0), (min(yhat.min(), _NEARLY_CERTAIN), max(yhat.max(), 1 - _NEARLY_CERTAIN))))
+    return list(product((y.min(), y.max()), (yhat.min(), yhat.max(), y.min(), y.max())))
 
 
 def _bounds(node: Node, scoring: Scoring) -> tuple[float, float]:

@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 
 from bootfold.inference.costs.base import Cost
 from bootfold.inference.evidence import Evidence
-from bootfold.inference.influence import linearised, variance_of_mean
-from bootfold.inference.units import HeldOutUnits, splits_of
-from bootfold.schemes.plans import Plan
+from bootfold.inference.units import HeldOutUnits
 
 # The share of a normal score's variance that its sign keeps.
 _SIGN_SHARE = 2 / math.pi
@@ -39,7 +37,7 @@ def overlap(cost: Cost, evidence: Evidence, value: float, variance: float, units
     gap = gap if 0 < gap < math.inf else 0.0
 
     # If fitting costs e on n rows and e / f on a share f of them, the gap is e + e / f.
-    share = _distinct_train_share(plan)
+    share = plan.train_share
     pessimism = gap * (1 - share) / (1 + share)
     if coefficients:
         gained = gap * gap / coefficients
@@ -49,6 +47,7 @@ def overlap(cost: Cost, evidence: Evidence, value: float, variance: float, units
         # Least squares has the gap sqrt(2) sd(loss) p / n, which gives an effective p. The most flexible
         # learner, one nearest neighbour, gives the limit.
         gained = min(gap * math.sqrt(2 * variance / units.count), _MUTUAL_SHARE * variance)
+        gained = max(gained, gap * gap / evidence.most_parameters)
         # Such a learner may improve with more rows as least squares does, or not at all. So half of that gain is
         # taken, and as a second source of error beside two standard errors rather than as a shift.
         margin = 2 * math.sqrt(variance + gained)
@@ -58,16 +57,3 @@ def overlap(cost: Cost, evidence: Evidence, value: float, variance: float, units
         # whose scores are all training noise. Only pairs of rows that are both held out covary.
         gained = max(gained, _SIGN_SHARE * variance * min(len(rows) / plan.n, 1))
     return Overlap(gap, gained, pessimism)
-
-
-def _distinct_train_share(plan: Plan) -> float:
-    """A bootstrap trains on n rows, but not on those that it holds out."""
-    return min(plan.train_share, 1 - len(plan.layout.rows) / (len(plan) * plan.n))
-
-
-def corrected_variance(cost: Cost, evidence: Evidence) -> tuple[float, int]:
-    """Nadeau and Bengio's (1 / splits + test rows / training rows) times the variance over splits, and the splits."""
-    plan = evidence.plan
-    linear, splits = linearised(cost, evidence.held_out, plan, evidence.scoring, splits_of(plan))
-    correction = 1 + len(plan.layout.rows) / (plan.n * _distinct_train_share(plan))
-    return correction * variance_of_mean(linear.influence, splits.count), splits.count

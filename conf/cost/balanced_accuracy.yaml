@@ -1,0 +1,1 @@
+kind: balanced_accuracy
