@@ -161,11 +161,14 @@ def _run(config: dict[str, Any]) -> JobRecord:
 
 
 def _differences(result: Result, record: JobRecord) -> Iterator[Difference]:
-    repeated = {candidate.label: candidate.metrics for candidate in record.candidates}
+    # A label may round its numbers, which `varied` keeps whole.
+    by_label = {candidate.label: candidate.metrics for candidate in record.candidates}
+    by_values = {tuple(candidate.varied.items()): candidate.metrics for candidate in record.candidates}
     for candidate in result.record.candidates:
         label = ", ".join(filter(None, [result.origin.label, candidate.label]))
+        repeated = by_label.get(candidate.label) or by_values.get(tuple(candidate.varied.items()), {})
         for metric, logged in candidate.metrics.items():
-            now = repeated.get(candidate.label, {}).get(metric)
+            now = repeated.get(metric)
             # A bias or a difference may be rounding error alone, so it is judged on the scale of its quantity.
             scale = candidate.metrics.get(metric.rpartition("_diff")[0] or metric.removesuffix("_bias"), logged)
             if now is None or not _agree(logged, now, scale):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import yaml
 
@@ -165,6 +166,10 @@ def test_from_a_run_to_its_report_and_back(command):
     assert "mpg ~ wt" in Path("page.html").read_text("utf-8")
     assert command("reproduce", line["run_id"]).status == 0
     assert command("report", "-o", "no/such/folder.html").status == 2
+    assert command("report", "-o", "page.pdf").status == 2
+    Path("again.yaml").write_text("name: bootfold")
+    assert command("report", "again.yaml", "-o", "table.csv").status == 0
+    assert pd.read_csv("table.csv").rmse[0] == pytest.approx(line["metrics"]["rmse"])
 
 
 @pytest.mark.slow

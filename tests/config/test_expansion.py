@@ -306,3 +306,44 @@ def test_a_file_cannot_call_other_resolvers(call):
     with pytest.raises(BootfoldError, match="resolver"):
         expand(CARS | {"weights": call} | ({"y": "y"} if "${y}" in call else {}))
     assert not calls
+
+
+@pytest.mark.parametrize(
+    ("overrides", "groups"),
+    [
+        ({"resampling": "kfold"}, "carb"),
+        ({"resampling": "repeated_kfold"}, "carb"),
+        ({"resampling": {"kind": "holdout", "train": 0.5}}, "carb"),
+        ({"resampling": "kfold", "resampling.groups": None}, None),
+        ({"resampling": {"kind": "kfold", "block": 2}}, None),
+    ],
+)
+def test_another_scheme_keeps_the_groups(experiment_of, overrides, groups):
+    scheme = experiment_of(FILE + "resampling: {kind: loocv, groups: carb, adjusted: true}", overrides).resampling
+    assert (scheme.groups, getattr(scheme, "adjusted", False)) == (groups, False)
+
+
+def test_grids_of_fractions():
+    assert labels(model="ridge", compare={"model.alpha": "geomspace(0.01, 1, 3)"}) == [
+        "alpha=0.01",
+        "alpha=0.1",
+        "alpha=1.0",
+    ]
+    assert labels(model="ridge", compare={"model.alpha": [10**-0.5, 0.123456]}) == ["alpha=0.3162", "alpha=0.123456"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"model": {"kind": "random_forest", "mtry": 2}}, "Did you mean max_features"),
+        ({"resampling": {"kind": "bootstrap", "R": 99}}, "not a known key of bootstrap. Did you mean times"),
+        ({"model": {"kind": "logistic", "class_weight": "balanced"}}, "takes no options"),
+        ({"cost": "recall"}, "Did you mean sensitivity"),
+        ({"cv": 5}, "Did you mean resampling"),
+        ({"model": {"kind": "lasso", "C": 1, "alpha": 0.1}}, "both set the penalty"),
+        ({"model": "ridge", "compare": {"model.alpha": "geomspace(0, 1, 3)"}}, "positive"),
+    ],
+)
+def test_habits_from_elsewhere_get_a_way_out(keys, message):
+    with pytest.raises(BootfoldError, match=message):
+        candidates(**keys)

@@ -305,3 +305,26 @@ def test_another_encoding_can_be_named(saved, load, refusal):
     path = saved("town\nŁódź\n".encode("cp1250"))
     assert load(path, encoding="cp1250").columns["town"].levels == ("Łódź",)
     assert "dataset.encoding" in refusal(path, encoding="utf-8")
+
+
+BODY = "a,21.0,2.62\nb,22.8,2.32\nc,21.4,3.215\nd,18.7,3.44\ne,18.1,3.46\nf,14.3,3.57\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "fix", "said"),
+    [
+        (BODY + ",19.38,3.104\n", {"footer": 1}, "mean of the rows above"),
+        ("All,19.383333,3.104167\n" + BODY, {"skip": 1}, "mean of the rows below"),
+        ("All,116.3,18.625\n" + BODY, {"skip": 1}, "sum of the rows below"),
+    ],
+)
+def test_a_row_that_summarises_the_others_is_refused(saved, load, refusal, rows, fix, said):
+    path = saved("car,mpg,wt\n" + rows)
+    assert said in refusal(path, "mpg", "wt")
+    assert load(path, "mpg", "wt", **fix).n == 6
+    assert load(path, "mpg", "wt", totals="keep").n == 7
+
+
+def test_a_designs_centre_point_is_data(saved, load):
+    corners = [f"{dose},{heat}\n" for dose in (10000, 50000) for heat in (0.125, 0.375)] * 2
+    assert load(saved("dose,heat\n" + "".join(corners) + "30000,0.25\n")).n == 9

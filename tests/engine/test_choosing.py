@@ -1,7 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import average_precision_score
+from sklearn.pipeline import make_pipeline
 
 import bootfold
 
@@ -136,11 +139,63 @@ def test_the_632_estimates_of_a_nearest_neighbour_on_noise():
 
 
 @pytest.mark.parametrize("groups", ["carb", None])
-def test_a_deviance_test_on_grouped_rows_is_flagged(groups):
+def test_a_deviance_test_on_grouped_rows_has_no_p(groups):
     results = bootfold.run(
         dataset="mtcars", formula=["mpg ~ 1", "mpg ~ wt"], resampling={"kind": "loocv", "groups": groups}
     )
     assert any("independent" in note for note in results.notes) == bool(groups)
+    assert np.isnan(results.table.anova_p[1]) == bool(groups)
+
+
+@pytest.mark.parametrize(
+    ("keys", "errors", "p_values"),
+    [
+        ({"formula": "mpg ~ wt"}, [3.13590911395, 0.84752782259], [7.41443814662e-05, 0.00147610676]),
+        ({"formula": "am ~ wt", "model": "logistic"}, [5.37045122368, 1.69213859586], [0.07502928305, 0.06331867222]),
+        (
+            {"formula": "mpg ~ wt", "model": {"kind": "glm", "family": "gamma"}, "weights": "hp"},
+            [0.00276982319324, 0.00101609143292],
+            [0.02812817308836, 3.18845782759e-05],
+        ),
+    ],
+)
+def test_coefficients_of_grouped_rows_have_the_cluster_sandwich_that_r_gives(keys, errors, p_values):
+    results = bootfold.run(dataset="mtcars", resampling={"kind": "loocv", "groups": "carb"}, **keys)
+    assert results.coefficients().std_error.tolist() == pytest.approx(errors, rel=1e-6)
+    assert results.coefficients().p_value.tolist() == pytest.approx(p_values, rel=1e-5)
+    assert "6 groups of carb" in repr(results)
+
+
+def test_a_selection_that_always_picks_one_model_has_its_interval():
+    best = bootfold.run(dataset="mtcars", formula=["mpg ~ 1", "mpg ~ wt"], select="nested").best
+    assert [best.rmse_nested_ci_low, best.rmse_nested_ci_high] == pytest.approx([best.rmse_ci_low, best.rmse_ci_high])
+
+
+def test_an_error_rate_that_guessing_matches_is_pointed_out():
+    results = bootfold.run(dataset="default", model="logistic", formula=["default ~ student", "default ~ balance"])
+    assert [note for note in results.notes if "Always predicting No is right on 96.7%" in note] == results.notes
+    assert results.notes[0].startswith("[default ~ student]")
+    assert "333 with default = Yes" in repr(results)
+
+
+def test_a_threshold_for_f1_is_tuned_inside_each_split():
+    keys = {"cost": "f1", "compare": {"cost.threshold": "linspace(0.1, 0.5, 5)"}, "select": "nested"}
+    best = bootfold.run(dataset="default", model="logistic", formula="default ~ balance", **keys).best
+    assert best["cost.threshold"] < 0.5
+    assert best.f1_nested == pytest.approx(best.f1, abs=0.03)
+
+
+def test_a_cost_may_be_a_function_from_scikit_learn():
+    keys = {"dataset": "mtcars", "model": "logistic", "formula": ["am ~ qsec", "am ~ wt"]}
+    table = bootfold.run(cost=[average_precision_score, "average_precision"], **keys).table
+    assert table.cost.tolist() == pytest.approx(table.average_precision.tolist())
+    assert table["rank"].tolist() == [2, 1]
+
+
+def test_a_pipeline_may_pick_columns_by_name():
+    pipeline = make_pipeline(make_column_transformer(("passthrough", ["wt"])), LinearRegression())
+    picked = bootfold.run(dataset="mtcars", formula="mpg ~ hp + wt", model=pipeline).best.rmse
+    assert picked == pytest.approx(bootfold.run(dataset="mtcars", formula="mpg ~ wt").best.rmse)
 
 
 def test_the_defaults_that_were_used_are_recorded():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.stats import binomtest
 from statsmodels.stats.proportion import proportion_confint
 from statsmodels.stats.rates import confint_poisson
 
@@ -288,3 +289,40 @@ def test_intervals_scale_with_the_response(cost, scale):
 def test_nested_cv_refuses_rows_that_it_cannot_deal(keys, message):
     with pytest.raises(bootfold.BootfoldError, match=message):
         candidate(**keys, interval={"method": "nested_cv"})
+
+
+def rare_table():
+    """Three rows stand out, so that they alone are predicted as positive, and all three are negative."""
+    x = np.append(np.linspace(0, 1, 297), [3, 3.01, 3.02])
+    return pd.DataFrame({"x": x, "y": (np.arange(300) % 6 == 0) & (x > 0.4) & (x <= 1)})
+
+
+@pytest.mark.parametrize("cost", [{"kind": "precision", "threshold": 0.3, "label": "cost"}, "mean(y[yhat > 0.3])"])
+def test_a_precision_of_none_in_three_is_as_unsure_as_a_binomial(cost):
+    results = bootfold.run(dataset=rare_table(), formula="y ~ x", model="lda", cost=cost)
+    assert (results.predictions().yhat > 0.3).sum() == 3
+    assert results.best.cost == 0
+    assert results.best.cost_ci_high >= binomtest(0, 3).proportion_ci(method="wilson").high
+
+
+def test_a_ratio_of_zero_allows_for_one_more_row():
+    f1 = "2 * sum(y * (yhat > 0.3)) / sum(y + (yhat > 0.3))"
+    best = bootfold.run(dataset=rare_table(), formula="y ~ x", model="lda", cost=f1).best
+    assert best.cost == 0
+    assert best.cost_ci_high > 2 * 2 / (rare_table().y.sum() + 5)
+
+
+@pytest.mark.parametrize("scheme", ["loocv", "kfold"])
+def test_a_constants_pooled_auc_has_one_half_in_its_interval(scheme):
+    results = bootfold.run(dataset=rare_table(), formula="y ~ 1", model="logistic", cost="auc", resampling=scheme)
+    assert results.best.auc < 0.45 < 0.5 < results.best.auc_ci_high
+    assert "down" in results.notes[0]
+
+
+def test_a_block_bootstrap_keeps_neighbours_together_in_the_error():
+    series = pd.DataFrame({"y": np.repeat(np.random.default_rng(0).normal(size=20), 20)})
+    errors = [
+        bootfold.run(dataset=series, formula="y ~ 1", resampling={"kind": "bootstrap", "block": block}).best.rmse_se
+        for block in (None, 20)
+    ]
+    assert errors[1] > 3 * errors[0]

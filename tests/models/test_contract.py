@@ -120,7 +120,7 @@ def test_an_estimator_that_splits_inside_never_gets_copies_of_a_row():
 
     totals = []
     first(formula="number ~ a", model=Watchful(), resampling={"kind": "bootstrap", "times": 4})
-    assert totals == [150] * 5
+    assert totals == [150] * 5 + [135] * 10  # all rows, the resamples, and the folds that check the interval
 
 
 def test_a_learners_failure_to_converge_is_counted():

@@ -112,3 +112,19 @@ def test_some_of_a_jobs_candidates_get_a_finding_of_their_own(degrees):
     statistics = bootfold.run(dataset="mtcars", compare={"statistic": ["mean(mpg)", "max(mpg)", "min(mpg)"]})
     for (job,), opening in ((degrees.jobs, "degree=3 has the lowest"), (statistics.jobs, "min(mpg) is 10.4")):
         assert Overview([replace(job, candidates=job.candidates[2:], finding="")]).finding.startswith(opening)
+
+
+@pytest.mark.parametrize("more", [{"select": "nested"}, {"cost": ["rmse", "mae"]}], ids=str)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_follow_up_run_replaces_the_run_that_it_extends(more, order):
+    keys = {"dataset": "mtcars", "formula": ["mpg ~ wt", "mpg ~ hp", "mpg ~ qsec"]}
+    plain, extended = bootfold.run(**keys), bootfold.run(**keys, **more)
+    both = Overview([*plain.jobs, *extended.jobs][::order])
+    assert both.table.equals(extended.table)
+    assert both.finding == extended.finding
+
+
+def test_a_candidate_that_is_run_again_alone_appears_once():
+    keys = {"dataset": "mtcars", "formula": "mpg ~ wt"}
+    listed, alone = bootfold.run(model=["lm", "knn"], **keys), bootfold.run(model="knn", **keys)
+    assert sorted(Overview([*listed.jobs, *alone.jobs]).table.rmse) == sorted(listed.table.rmse)

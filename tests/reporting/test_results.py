@@ -1,5 +1,6 @@
 import json
 import math
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -75,9 +76,17 @@ def test_asking_for_what_is_not_there_says_what_is(degrees, ask, message):
         ask(degrees)
 
 
-def test_runs_on_different_splits_have_no_best(over_seeds):
+def test_runs_on_different_splits_have_no_best():
+    results = bootfold.run(dataset="mtcars", formula="mpg ~ wt", sweep={"resampling.k": [3, 5]})
     with pytest.raises(BootfoldError, match="not all comparable"):
-        over_seeds.predictions()
+        results.predictions()
+
+
+def test_over_seeds_the_best_is_the_most_frequent_winner(over_seeds):
+    table = over_seeds.table
+    usual = table[table["rank"] == 1].candidate.mode()[0]
+    assert (over_seeds.best["candidate"], over_seeds.best["rank"]) == (usual, 1)
+    assert f"{usual}" in re.search(r"Held-out predictions: ([^<\"]*)", over_seeds.report())[1]
     with pytest.raises(BootfoldError, match="is in rows 1, 4, 7"):
         over_seeds.predictions("degree=2")
     assert len(over_seeds.predictions(4)) == 16

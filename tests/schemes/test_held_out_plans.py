@@ -94,3 +94,19 @@ def test_a_partition_finds_unseen_levels_as_the_plain_loop_does(options):
 def test_options_that_the_rows_cannot_meet(options, message):
     with pytest.raises(BootfoldError, match=message):
         splits(**options)
+
+
+def test_weeks_in_the_alphabets_order_are_not_in_time_order():
+    def plan(*weeks):
+        labels = {"week": Factor(np.arange(3), weeks)}
+        return SCHEMES.build({"kind": "rolling", "order": "week"}).plan(Population("sales", 3, labels, Streams(0)))
+
+    assert len(plan("2020-W01", "2020-W02", "2020-W10")) == 2
+    with pytest.raises(BootfoldError, match="no order in time"):
+        plan("2020-W1", "2020-W10", "2020-W2")
+
+
+def test_strata_of_two_columns_balance_each_pair_of_levels():
+    plan = SCHEMES.build({"kind": "kfold", "k": 4, "strata": ["rare", "month"]}).plan(population())
+    cells = (LABELS["rare"] * 3 + LABELS["month"].codes).astype(int)
+    assert {tuple(np.bincount(cells[plan.split(fold).test])) for fold in range(4)} == {(9, 9, 9, 1, 1, 1)}

@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pandas as pd
 import pytest
@@ -84,3 +85,22 @@ def test_a_half_logged_job_is_marked_killed_and_done_again(project, log, mlflow,
     again = log(**SWEEP, resume=True)
     assert (again.computed, again.ids[:2]) == (1, first.ids[:2])
     assert statuses(client) == ["FINISHED"] * 4 + ["KILLED"] * (1 if fault == "deleted" else 2)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"formula": "mpg ~ bent(wt)", "functions": "mine.py"},
+        {"model": {"kind": "sklearn", "estimator": "my_learner.Learner"}},
+    ],
+    ids=["functions", "estimator"],
+)
+def test_a_change_to_an_imported_module_is_not_finished(project, log, monkeypatch, keys):
+    monkeypatch.syspath_prepend(project)
+    (project / "mine.py").write_text("def bent(x):\n    from my_settings import POWER\n    return x ** POWER\n")
+    (project / "my_learner.py").write_text("import my_settings\nfrom sklearn.linear_model import Ridge as Learner\n")
+    for power, computed in [(2, 1), (2, 0), (3, 1)]:
+        (project / "my_settings.py").write_text(f"POWER = {power}\n")
+        for module in ("my_settings", "my_learner"):
+            sys.modules.pop(module, None)
+        assert log(**keys, resume=True).computed == computed

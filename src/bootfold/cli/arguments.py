@@ -70,7 +70,13 @@ def _command_parser(command: str) -> argparse.ArgumentParser:
     if command == "ui":
         parser.add_argument("--port", type=int, help="by default 5000, or a free one")
     if command == "report":
-        parser.add_argument("-o", "--output", default="report.html", metavar="FILE", help="by default report.html")
+        parser.add_argument(
+            "-o",
+            "--output",
+            default="report.html",
+            metavar="FILE",
+            help="by default report.html; a .csv gets the table",
+        )
     if command == "reproduce":
         parser.add_argument("--trust", action="store_true", help="allow the code that the run names to be run")
     return parser

@@ -12,6 +12,7 @@ from hydra.core.override_parser.types import Glob, IntervalSweep, Override, Quot
 from hydra.errors import HydraException
 
 from bootfold.config.documents import read_value
+from bootfold.config.experiment import SHARED_KEYS
 from bootfold.config.presets import preset_names
 from bootfold.config.values import as_range, listed_values, split_at_commas
 from bootfold.core import limits
@@ -20,7 +21,7 @@ from bootfold.core.errors import BootfoldError, shortened
 _ASSIGNMENT = re.compile(r"\+{0,2}([\w\-]+(?:[./][\w\-]+)*)\s*=(.*)|~([\w\-]+(?:\.[\w\-]+)*)(?:=.*)?", re.DOTALL)
 _HYDRA_KEY = re.compile(r"[+~]{0,2}hydra[./]")
 _SWEEP_FUNCTION = re.compile(r"(range|choice|glob|interval|tag|sort|shuffle|int|float|str|bool)\(.*\)")
-_LIST_KEYS = re.compile(r"formula|model|cost|statistic|dataset\.complete|(compare|sweep)\..+")
+_LIST_KEYS = re.compile(r"formula|model|cost|statistic|dataset\.complete|resampling\.strata|(compare|sweep)\..+")
 _LONGEST_SWEEP_FUNCTION = 2000
 
 
@@ -60,8 +61,9 @@ def _single(key: str, text: str) -> Any:
     if len(pieces) > 1 and _LIST_KEYS.fullmatch(key):
         return [read_value(piece, key) for piece in pieces]
     if len(pieces) > 1 and all(pieces):
+        ranked = f"write compare.{key}=... to rank them, " * (key.partition(".")[0] not in SHARED_KEYS)
         raise BootfoldError(
-            f"{key} is {shortened(text)}, which is several values. Add -m to run a job for each, "
+            f"{key} is {shortened(text)}, which is several values. Add -m to run a job for each, {ranked}"
             f"or keep the commas with quotes: {key}='\"{shortened(text, 30)}\"'."
         )
     return read_value(text.replace("\\,", ","), key)

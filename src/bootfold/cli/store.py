@@ -1,10 +1,13 @@
 """The commands that work on a store: ui, report, reproduce and log."""
 
+import os
 import re
 from argparse import Namespace
 from pathlib import Path
 
-from bootfold.config.expansion import tracking_of
+from bootfold.config.expansion import options_of, tracking_of
+from bootfold.config.files import read_experiment
+from bootfold.config.presets import SUFFIXES
 from bootfold.core.errors import BootfoldError, listed, shortened
 
 DIFFERS = 1
@@ -32,11 +35,16 @@ def use_store(arguments: Namespace) -> int:
         case "ui":
             from bootfold.tracking.ui import serve
 
-            return serve(uri, targets[0] if targets else None, arguments.port)
+            return serve(uri, _experiment_name(targets[0]) if targets else None, arguments.port)
         case "report":
-            from bootfold.tracking.stored import report
+            from bootfold.tracking.stored import load, report
 
-            _write(Path(arguments.output), report(targets, uri))
+            path, names = Path(arguments.output), [_experiment_name(target) for target in targets]
+            if path.suffix.casefold() in (".pdf", ".docx", ".xlsx", ".png", ".md", ".tex"):
+                raise BootfoldError(
+                    f"--output is {path}, but a report is .html, or its table .csv. For a PDF, print the page."
+                )
+            _write(path, load(names, uri).to_csv() if path.suffix.casefold() == ".csv" else report(names, uri))
         case "reproduce":
             from bootfold.reproducing import reproduce
 
@@ -48,6 +56,12 @@ def use_store(arguments: Namespace) -> int:
 
             print(log_saved(targets, uri))
     return 0
+
+
+def _experiment_name(target: str) -> str:
+    """An experiment's file stands for its name."""
+    is_file = target.endswith(SUFFIXES) and os.path.isfile(target)  # noqa: PTH113 (pathlib's raises on a long name)
+    return options_of(read_experiment(Path(target)).config, {}).name if is_file else target
 
 
 def _write(path: Path, page: str) -> None:

@@ -103,12 +103,17 @@ def _candidate(experiment: Experiment, values: Config, written: Config) -> Candi
         if key in (*_LISTED_KEYS, "statistic", "model.kind"):
             words.append(str(varied[key]))
         elif key not in shown:
-            words.append(f"{short if last_names[short] == 1 else key}={varied[key]}")
+            words.append(f"{short if last_names[short] == 1 else key}={_brief(varied[key])}")
     if "formula" in values and len(words) > 1:
         formula = str(varied["formula"])
         words.remove(formula)
         return Candidate(f"{' '.join(words)}: {formula}", varied, experiment)
     return Candidate(" ".join(words) or _lone_label(experiment), varied, experiment)
+
+
+def _brief(value: Scalar) -> Scalar:
+    """A grid from NumPy has seventeen digits."""
+    return float(f"{value:.4g}") if isinstance(value, float) and float(f"{value:.12g}") != value else value
 
 
 def _lone_label(experiment: Experiment) -> str:

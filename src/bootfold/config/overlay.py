@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Callable, Mapping, Set
 from typing import Any, TypeAlias
 
-from bootfold.config.choices import CHOICE_KEYS, GROUPS, as_mapping, kind_of, kinds_taking, merged, takes
+from bootfold.config.choices import CHOICE_KEYS, GROUPS, as_mapping, kind_of, kinds_taking, merged, takes, with_preset
 from bootfold.config.values import as_range
+from bootfold.core.component import Component
 from bootfold.core.errors import BootfoldError, shortened
 from bootfold.data.dataset import SOURCES
 
@@ -13,6 +14,7 @@ Config: TypeAlias = dict[str, Any]
 Axes: TypeAlias = Mapping[str, list[Any]]
 
 VARYING_KEYS = ("compare", "sweep")
+_DEPENDENCE = {"groups", "block"}
 
 
 def assigned(config: Config, key: str, value: Any) -> Config:
@@ -64,11 +66,18 @@ def _choice(key: str, old: Any, new: Config, is_dotted: bool) -> Any:
     if kind is None or "expr" in old:
         return new
     if "kind" in old:
-        return merged(old, new) if kind_of(key, old) is kind else new
+        return merged(old if kind_of(key, old) is kind else _dependence(key, old, new, kind), new)
     # Options that had no kind stay where they apply. So do misspellings, which must be reported.
     return merged(
         {name: value for name, value in old.items() if takes(kind, name) or not kinds_taking(key, [name])}, new
     )
+
+
+def _dependence(key: str, old: Config, new: Config, kind: type[Component]) -> Config:
+    """Which rows belong together is a fact about the table. Dropped with the old scheme, it would leak."""
+    if key != "resampling" or with_preset(key, new).keys() & _DEPENDENCE:
+        return {}
+    return {name: value for name, value in with_preset(key, old).items() if name in _DEPENDENCE and takes(kind, name)}
 
 
 def applies(config: Config, key: str) -> bool:

@@ -6,12 +6,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bootfold.core import limits
 from bootfold.core.errors import BootfoldError, shortened
 
 _WHOLE = r"\s*([+-]?[0-9]{1,18})\s*"
 _INCLUSIVE = re.compile(rf"{_WHOLE}(?:\.\.|:){_WHOLE}")
 _PYTHON_RANGE = re.compile(rf"range\({_WHOLE}(?:,{_WHOLE})?(?:,{_WHOLE})?\)")
+_NUMBER = r"\s*([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)\s*"
+_GRID = re.compile(rf"(linspace|geomspace)\({_NUMBER},{_NUMBER},\s*([0-9]{{1,5}})\s*\)")
 _FRACTIONAL_RANGE = re.compile(r"[+-]?[0-9.]*[0-9]\s*\.\.\s*[+-]?[0-9.]+")
 _PERCENTAGE = re.compile(r"([0-9]{1,3}(?:\.[0-9]+)?)\s?%")
 
@@ -31,8 +35,8 @@ def plain(value: Any, key: str = "") -> Any:
     return value
 
 
-def as_range(value: object) -> range | None:
-    """`1..10`, R's `1:10` and Hydra's `range(1, 11)`."""
+def as_range(value: object) -> Sequence[float] | None:
+    """`1..10`, R's `1:10`, Hydra's `range(1, 11)`, and NumPy's `linspace(0, 1, 5)` and `geomspace(0.01, 10, 4)`."""
     if not isinstance(value, str):
         return value if isinstance(value, range) else None
     if ends := _INCLUSIVE.fullmatch(value):
@@ -42,6 +46,11 @@ def as_range(value: object) -> range | None:
     if call := _PYTHON_RANGE.fullmatch(value):
         arguments = [int(argument) for argument in call.groups() if argument]
         return range(*arguments) if arguments[2:] != [0] else range(0)
+    if grid := _GRID.fullmatch(value):
+        low, high = float(grid[2]), float(grid[3])
+        if not np.isfinite(high - low) or (grid[1] == "geomspace" and min(low, high) <= 0):
+            raise BootfoldError(f"{shortened(value)} needs finite ends, and for geomspace positive ones.")
+        return [float(f"{point:.6g}") for point in getattr(np, grid[1])(low, high, int(grid[4])).tolist()]
     return None
 
 
@@ -52,7 +61,7 @@ def listed_values(key: str, written: Any, most: int = limits.SWEEP_JOBS) -> list
         if isinstance(item, str) and _FRACTIONAL_RANGE.fullmatch(item) and as_range(item) is None:
             raise BootfoldError(
                 f"{key} is {shortened(item)}, but a range is of whole numbers with at most 18 digits. "
-                "List the values, as in [0.1, 0.2, 0.3]."
+                "List the values, as in [0.1, 0.2, 0.3] or linspace(0.1, 0.3, 3)."
             )
         spelled = as_range(item)
         values.extend([item] if spelled is None else spelled[: most + 1])

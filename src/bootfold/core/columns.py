@@ -1,6 +1,6 @@
 """The two kinds of column that everything past the readers works on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -54,6 +54,11 @@ def as_factor(column: Column) -> Factor:
     values = values[~np.isnan(values)]
     codes = np.where(np.isnan(column), -1, np.searchsorted(values, column))
     return Factor(codes, tuple(number_text(value) for value in values.tolist()))
+
+
+def crossed_codes(codes: Sequence[Ints]) -> Ints:
+    """A code for each combination that occurs. The first column varies fastest, as in R's `interaction`."""
+    return codes[0] if len(codes) == 1 else np.unique(codes[::-1], axis=1, return_inverse=True)[1]
 
 
 def number_text(value: float) -> str:

@@ -64,7 +64,9 @@ def _explained(fault: ErrorDetails, component: type[Component], key: str) -> str
     path = ".".join(filter(None, [key, field]))
     rule = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should").rstrip(".")
     if fault["type"] == "extra_forbidden":
-        return f"{path} is not a known key. {suggestion(field, component.model_fields)}"
+        options = [name for name in component.model_fields if name != "kind"]
+        of = f" of {component.model_fields['kind'].default}" if "kind" in component.model_fields else ""
+        return f"{path} is not a known key{of}. {suggestion(field, options) or 'It takes no options.'}"
     if fault["type"] == "missing":
         return f"{path} is required."
     if not field:

@@ -3,6 +3,14 @@
 import difflib
 from collections.abc import Iterable
 
+# What R, scikit-learn and SciPy call the things that have other names here.
+_ELSEWHERE = {
+    "b": "times", "c": "factor", "cluster": "groups", "conf": "level", "confidence_level": "level", "cv": "resampling",
+    "data": "dataset", "folds": "k", "lambda": "alpha", "metric": "cost", "mtry": "max_features",
+    "n_resamples": "times", "n_splits": "k", "ntree": "n_estimators", "pr_auc": "average_precision", "r": "times",
+    "random_state": "seed", "recall": "sensitivity", "roc_auc": "auc", "scoring": "cost", "v": "k",
+}  # fmt: skip
+
 
 class BootfoldError(Exception):
     """A mistake that the user can fix. Its message names the key, the value, the rule and a way out."""
@@ -11,6 +19,8 @@ class BootfoldError(Exception):
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest valid spelling, or else lists the choices."""
     by_folded = {choice.casefold(): choice for choice in choices}
+    if (ours := _ELSEWHERE.get(word.casefold())) in by_folded:
+        return f"Did you mean {ours}?"
     nearest = difflib.get_close_matches(word.casefold()[:100], by_folded, n=1, cutoff=0.6)
     if nearest:
         return f"Did you mean {by_folded[nearest[0]]}?"

@@ -1,7 +1,9 @@
 """Faults that show only once a column is read and its part in the job is known."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
 
 import numpy as np
 
@@ -14,6 +16,7 @@ _ROWS_TO_TELL_A_COUNTER = 20
 _LEVELS_TO_TELL_A_NAME = 6
 _TERMS_TO_TELL_A_SUM = 5
 _ROUNDING = 1e-3
+_TOO_UNLIKELY = 1e-4
 
 
 def check_finite(source: Source, name: str, values: Floats, rows: Ints | None) -> None:
@@ -25,17 +28,38 @@ def check_finite(source: Source, name: str, values: Floats, rows: Ints | None) -
         raise BootfoldError(source.origin_of(name).message(int(infinite[0]), value, problem))
 
 
-def check_has_no_sums(source: Source, columns: Mapping[str, Floats]) -> None:
-    """Refuse a last row that sums those above, and hardly by chance: a row of totals with no label."""
-    terms = {name: count for name, values in columns.items() if (count := _terms_summed_by_last(values))}
-    if sum(terms.values()) >= _TERMS_TO_TELL_A_SUM:
-        name = next(iter(terms))
-        problem = (
-            "the sum of the rows above, so the row looks like totals, not data. Delete it, or set "
-            "dataset.footer: 1 to leave it out, or dataset.totals: keep."
-        )
-        values = columns[name]
-        raise BootfoldError(source.origin_of(name).message(len(values) - 1, number_text(values[-1]), problem))
+def check_has_no_summary_row(source: Source, columns: Mapping[str, Floats]) -> None:
+    """Refuse a first or last row that sums or averages the others, and hardly by chance, whatever its label."""
+    dataset = source.dataset
+    for step, option, others in ((1, "footer", "above"), (-1, "skip", "below")):
+        if not columns or dataset.totals == "keep" or getattr(dataset, option) is not None:
+            continue
+        ending_with_it = {name: values[::step] for name, values in columns.items()}
+        terms = {name: count for name, values in ending_with_it.items() if (count := _terms_summed_by_last(values))}
+        is_sum = sum(terms.values()) >= _TERMS_TO_TELL_A_SUM
+        if is_sum or _chance_of_means(ending_with_it.values()) < _TOO_UNLIKELY:
+            name = next(iter(terms if is_sum else columns))
+            row = len(columns[name]) - 1 if step == 1 else 0
+            problem = (
+                f"the {'sum' if is_sum else 'mean'} of the rows {others}, so the row looks like totals, not data. "
+                f"Delete it, or set dataset.{option}: 1 to leave it out, or dataset.totals: keep."
+            )
+            raise BootfoldError(source.origin_of(name).message(row, number_text(columns[name][row]), problem))
+
+
+def _chance_of_means(columns: Iterable[Floats]) -> float:
+    """That each last value would by chance be the others' mean, to the digits that it has. 1 unless all are."""
+    chance = 1.0
+    for values in columns:
+        last, others = float(values[-1]), values[:-1][np.isfinite(values[:-1])]
+        if len(others) < _TERMS_TO_TELL_A_SUM or not math.isfinite(last):
+            return 1.0
+        last_digit = 10.0 ** int(Decimal(f"{last:.12g}").normalize().as_tuple().exponent)
+        with np.errstate(all="ignore"):
+            if not abs(others.mean() - last) <= 0.51 * last_digit:
+                return 1.0
+            chance *= 1.0 if last in others else min(last_digit / others.std(), 1.0)
+    return chance
 
 
 def _terms_summed_by_last(values: Floats) -> int:

@@ -155,8 +155,8 @@ def _check_values(
     numbers = {name: column for name, column in columns.items() if is_numbers(column)}
     for name in filter(gaps.__contains__, numbers):
         checks.check_finite(source, name, numbers[name], rows)
-    if not source.reader.has_types and source.dataset.totals != "keep" and source.dataset.footer is None:
-        checks.check_has_no_sums(source, numbers)
+    if not source.reader.has_types:
+        checks.check_has_no_summary_row(source, numbers)
     for name in swept:
         # A lone column of numbers is what the user meant by the dot, even if it counts the rows.
         if name in columns and (len(swept) > 1 or isinstance(columns[name], Factor)):

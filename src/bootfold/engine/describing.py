@@ -3,8 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from bootfold.core.columns import Factor
 from bootfold.engine.problem import Problem
+from bootfold.engine.response import Response
+from bootfold.engine.setting import Setting
 from bootfold.models.base import Model
 
 _TROUBLES = {
@@ -37,6 +41,16 @@ def facts_on(problem: Problem, model: Model, scheme: str) -> dict[str, Any]:
         "predictors": list(problem.frame.formula.predictor_names),
     }
     return facts | ({"classes": list(response.classes)} if response.classified else {})
+
+
+def tally(setting: Setting, response: Response | None = None) -> str:
+    """What the number of rows hides: '12 groups of Plant, 35 with chas = 1'."""
+    scheme, parts = setting.shared.resampling, []
+    if getattr(scheme, "groups", None):
+        parts.append(scheme.counted_units(scheme.units(setting.population).count))
+    if response and response.classified and len(response.classes) == 2 and len(response.y) == setting.table.n:
+        parts.append(f"{np.count_nonzero(response.y):,} with {response.name} = {response.classes[1]}")
+    return ", ".join(parts)
 
 
 def flexibilities(models: list[Model], coefficients: list[float | None]) -> list[float] | None:

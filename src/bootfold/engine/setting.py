@@ -20,6 +20,7 @@ from bootfold.language.bases import BASES
 from bootfold.language.evaluate import CONSTANTS, check_calls
 from bootfold.language.formula import Formula, parse_formula
 from bootfold.language.functions import Functions, load_functions
+from bootfold.language.modules import own_source
 from bootfold.language.syntax import Call, names_in
 from bootfold.schemes.base import Population
 from bootfold.schemes.streams import Streams
@@ -45,8 +46,14 @@ class Setting:
             data=lambda: self.table.digest,
             rows=self._rows_digest,
             splits=self._splits_digest,
-            functions=lambda: self.functions.digest,
+            functions=self._code_digest,
         )
+
+    def _code_digest(self) -> str:
+        """Of the user's functions, and of the estimators that their own modules define."""
+        paths = (getattr(candidate.experiment.model, "estimator", None) for candidate in self.job.candidates)
+        source = own_source(path for path in paths if isinstance(path, str))
+        return hashlib.sha256(self.functions.digest.encode() + source).hexdigest() if source else self.functions.digest
 
     def _rows_digest(self) -> str:
         """Of what is predicted, and not of the predictors, so that different formulas can be compared."""
@@ -83,6 +90,8 @@ def setting_of(job: Job) -> Setting:
     for experiment in experiments:
         values |= dict.fromkeys([experiment.weights] if experiment.weights else [])
         for statistic in experiment.statistic:
+            if statistic.tree is not None:  # first, since an unknown function's arguments need not be columns
+                check_calls(statistic.tree, functions, "statistic")
             names = statistic.column_names()
             values |= dict.fromkeys(names or ())
             carried = source.names if names is None else carried

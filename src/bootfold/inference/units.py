@@ -1,12 +1,11 @@
 """The independent units among a plan's held-out predictions."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from bootfold.core.columns import Floats, Ints
-from bootfold.schemes.plans import Partition, Plan
+from bootfold.schemes.plans import Partition, Plan, runs_in
 
 
 @dataclass(frozen=True)
@@ -63,10 +62,8 @@ def splits_of(plan: Plan) -> HeldOutUnits:
 
 
 def _runs(times: Ints) -> HeldOutUnits:
-    """Batch means: runs as long as the square root of the series, whose means are nearly independent."""
     moments = numbered(times)
-    count = max(math.isqrt(moments.count), min(moments.count, 4))
-    return HeldOutUnits(moments.count, moments.of_predictions, in_sequence=True).merged(count)
+    return HeldOutUnits(moments.count, moments.of_predictions, in_sequence=True).merged(runs_in(moments.count))
 
 
 def numbered(labels: Ints) -> HeldOutUnits:

@@ -25,8 +25,22 @@ def _sum(weights: Weights, x: Value) -> float:
     return _column(x).sum() if weights is None else np.dot(_column(x), weights)
 
 
-def _mean(weights: Weights, x: Value) -> float:
-    return _sum(weights, x) / _n(weights, x)
+def _mean(weights: Weights, x: Value, trim: Value = 0) -> float:
+    if np.ndim(numbers(trim)) or not trim >= 0:
+        raise Unsuitable("trim must be one share from 0 to 0.5")
+    if not trim:
+        return _sum(weights, x) / _n(weights, x)
+    _refuse_weights(weights, "trim")
+    values = _column(x)
+    if trim >= 0.5 or not len(values) or np.isnan(values).any():
+        return _median(None, x)
+    cut = int(len(values) * trim)
+    return np.partition(values, (cut, len(values) - cut - 1))[cut : len(values) - cut].mean()
+
+
+def _refuse_weights(weights: Weights, option: str) -> None:
+    if weights is not None:
+        raise Unsuitable(f"{option} can't be used with weights")
 
 
 def _centred(weights: Weights, x: Value) -> Floats:
@@ -52,8 +66,22 @@ def _sd(weights: Weights, x: Value) -> float:
     return np.sqrt(_var(weights, x))
 
 
-def _cor(weights: Weights, x: Value, y: Value) -> float:
-    return _cov(weights, x, y) / (_sd(weights, x) * _sd(weights, y))
+def _cor(weights: Weights, x: Value, y: Value, use: Value = None, method: Value = "pearson") -> float:
+    """`use` changes nothing, since rows with missing values are already gone."""
+    if not isinstance(method, str) or method not in ("pearson", "spearman", "kendall"):
+        raise Unsuitable('method must be "pearson", "spearman" or "kendall"')
+    if method == "pearson":
+        return _cov(weights, x, y) / (_sd(weights, x) * _sd(weights, y))
+    from scipy.stats import kendalltau, rankdata
+
+    _refuse_weights(weights, f'method = "{method}"')
+    if method == "spearman":
+        return _cor(None, rankdata(_column(x)), rankdata(_column(y)))
+    return (
+        kendalltau(_column(x), _column(y), method="asymptotic").statistic
+        if len(_column(x)) > 2
+        else np.sign(_cor(None, x, y))
+    )
 
 
 def _quantile(weights: Weights, x: Value, probs: Value) -> float:

@@ -1,6 +1,7 @@
 """A user's own Python functions, which formulas and expressions may call."""
 
 import hashlib
+import io
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from bootfold.core.errors import BootfoldError
+from bootfold.language.modules import imported_by, own_source
 
 
 class Functions(Mapping[str, Callable[..., Any]]):
@@ -20,14 +22,16 @@ class Functions(Mapping[str, Callable[..., Any]]):
         self, given: Mapping[str, Callable[..., Any]] | None = None, file: str = "", source: bytes = b""
     ) -> None:
         self._given, self._file, self._source = dict(given or {}), file, source
+        if file and (folder := str(Path(file).parent)) not in sys.path:
+            sys.path.append(folder)  # as a script does, it can import its neighbours
 
-    @property
+    @cached_property
     def digest(self) -> str:
-        if not self._given:
-            return hashlib.sha256(self._source).hexdigest() if self._file else ""
-        import cloudpickle
-
-        return hashlib.sha256(cloudpickle.dumps(self._given)).hexdigest()
+        """Of the functions, and of the user's own modules that they come from or import."""
+        if not self._given and not self._file:
+            return ""
+        content, modules = _pickled(self._given) if self._given else (self._source, imported_by(self._source))
+        return hashlib.sha256(content + own_source(modules)).hexdigest()
 
     @cached_property
     def _by_name(self) -> Mapping[str, Callable[..., Any]]:
@@ -58,6 +62,21 @@ class Functions(Mapping[str, Callable[..., Any]]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Functions, (self._given, self._file, self._source)
+
+
+def _pickled(functions: Mapping[str, Any]) -> tuple[bytes, list[str]]:
+    """With the modules that the pickle only names."""
+    import cloudpickle
+
+    modules = []
+
+    class Noting(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, part: Any) -> Any:
+            modules.append(str(part.__name__ if isinstance(part, ModuleType) else getattr(part, "__module__", "")))
+            return super().reducer_override(part)
+
+    Noting(content := io.BytesIO()).dump(functions)
+    return content.getvalue(), modules
 
 
 def load_functions(choice: str | Path | Mapping[str, Callable[..., Any]] | None) -> Functions:

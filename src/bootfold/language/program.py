@@ -168,8 +168,8 @@ class _Compiler:
                 return self.applied("+", n, self.applied("-", spent))
             case "quantile" if isinstance(args[1].term, Fixed) and self.weights is None:
                 return self.quantile(column, kept, float(args[1].term.base))
-            case _ if function in RECIPES:
-                bound = dict(zip(_parameters(function), args, strict=True))
+            case _ if function in RECIPES and all(arg.term.by_row for arg in args):  # a recipe takes no options
+                bound = dict(zip(_parameters(function), args, strict=False))
                 return self.built(parse(RECIPES[function], function), bound).term
         raise Unsuitable
 

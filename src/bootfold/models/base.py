@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypeAlias
+from typing import ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -17,9 +17,6 @@ from bootfold.language.invariance import Dependence
 from bootfold.language.syntax import Call, deparse
 from bootfold.numerics.families import Family
 from bootfold.schemes.plans import Plan
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Trouble: TypeAlias = Literal["separated", "unconverged"] | None
 Predicts: TypeAlias = Literal["numbers", "two classes", "classes", "either"]
@@ -114,9 +111,6 @@ class Model(Component):
         self, siblings: Sequence[Self], sample: Sample, plan: Plan, workers: Workers
     ) -> list[Shortcut] | None:
         """Each sibling's predictions for a plan of the sample's rows, if algebra spares the refits."""
-        return None
-
-    def coefficient_table(self, sample: Sample) -> "pd.DataFrame | None":
         return None
 
     def phrase(self) -> str:

@@ -4,13 +4,16 @@ import importlib
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import ConfigDict, Field, model_validator
 
 from bootfold.core.columns import Floats, Ints
 from bootfold.core.errors import BootfoldError, shortened, suggestion
+from bootfold.language.design import Design
 from bootfold.models.base import Fit, Model, Predicts, Sample, Trouble, as_predictions
 from bootfold.models.quiet import convergence_failures
 from bootfold.models.scaling import STANDARDIZE, Scaler
@@ -89,14 +92,15 @@ class Adapter(Model):
             x, y = x[first], y[first]
         if self.threads_well and x.shape[1]:
             estimator.set_params(n_jobs=sample.cores)
+        as_given: Any = partial(_named, sample.design) if _picks_columns(parameters) else np.asarray
         with self._blamed(), convergence_failures() as failures:
-            estimator.fit(x, y, **({} if weights is None else {"sample_weight": weights}))
+            estimator.fit(as_given(x), y, **({} if weights is None else {"sample_weight": weights}))
         if self.threads_well and x.shape[1]:
             estimator.set_params(n_jobs=None)  # threads add up the trees in no fixed order
 
         def predict(new: Floats) -> Floats:
             with self._blamed():
-                return _predictions(estimator, new, sample.classes)
+                return _predictions(estimator, as_given(new), sample.classes)
 
         return predict, "unconverged" if failures else None
 
@@ -155,6 +159,7 @@ class AnyEstimator(Adapter):
         return f"scikit-learn's {type(self._unfitted()).__name__}"
 
 
+@cache  # finding a bare name imports all of scikit-learn, which threads must not do at once
 def imported(path: str | None) -> Any:
     module, _, name = str(path).rpartition(".")
     try:
@@ -192,6 +197,14 @@ def _predictions(estimator: Any, x: Floats, classes: int) -> Floats:
     else:
         probabilities = (estimator.predict(x)[:, np.newaxis] == estimator.classes_).astype(float)
     return as_predictions(probabilities, estimator.classes_, classes)
+
+
+def _picks_columns(parameters: dict[str, Any]) -> bool:
+    return any(type(value).__name__ == "ColumnTransformer" for value in parameters.values())
+
+
+def _named(design: Design, x: Floats) -> pd.DataFrame:
+    return pd.DataFrame(x, columns=[name.strip("`") for name in design.names[design.intercept :]], copy=False)
 
 
 def _splits_inside(parameters: dict[str, Any]) -> bool:

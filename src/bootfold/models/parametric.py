@@ -32,14 +32,24 @@ class Parametric(Model):
         """statsmodels' results for the sample on these columns."""
         raise NotImplementedError
 
-    def coefficient_table(self, sample: Sample) -> pd.DataFrame:
+    def coefficient_table(self, sample: Sample, clusters: Ints | None = None) -> pd.DataFrame:
+        """With `clusters`, the standard errors are the sandwich estimate, on a degree of freedom less than those."""
         basis = basis_by_qr(sample.design, sample.weights)
         with convergence_failures(), np.errstate(all="ignore"):
             results = self.by_statsmodels(sample, basis.of(sample.design).T)
             mixtures = basis.coefficients(np.eye(basis.rank)).T[basis.kept]
             if results is None or not basis.rank:
                 return pd.DataFrame({"term": sample.design.names})
-            tests = results.t_test(mixtures)
+            if clusters is None:
+                tests = results.t_test(mixtures)
+            else:
+                from statsmodels.stats.sandwich_covariance import cov_cluster
+
+                present, used = np.unique(
+                    clusters if sample.weights is None else clusters[sample.weights > 0], return_inverse=True
+                )
+                results._results.df_resid_inference = len(present) - 1
+                tests = results.t_test(mixtures, cov_p=cov_cluster(results, used), use_t=True)
         columns = {"estimate": tests.effect, "std_error": tests.sd, "statistic": tests.tvalue, "p_value": tests.pvalue}
         table = pd.DataFrame({name: np.ravel(values) for name, values in columns.items()}, index=basis.kept)
         table = table.reindex(range(sample.design.width))

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from bootfold.core.columns import Floats
 from bootfold.core.workers import Workers
@@ -25,9 +25,15 @@ class Penalised(Adapter):
 
     classifier: ClassVar[str | None] = "sklearn.linear_model.LogisticRegression"
 
+    @model_validator(mode="after")
+    def _has_one_penalty(self) -> Self:
+        if {"C", "alpha"} <= self.model_fields_set:
+            raise ValueError("C and alpha both set the penalty. Keep one")
+        return self
+
     @property
     def flexibility(self) -> float:
-        return 1 / self.alpha
+        return float(self.options.get("C") or 1 / self.alpha)
 
     def most_parameters(self, columns: int) -> float:
         return columns

@@ -1,5 +1,6 @@
 """What was done, in words: a one-line heading, and a paragraph for a paper's methods section."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -83,7 +84,8 @@ def _rows(job: JobRecord) -> str:
     rows, name = int(job.candidates[0].metrics["n"]), job.dataset["name"]
     if name == "simulated":
         return counted(rows, "simulated row")
-    return counted(rows, "row") + ("" if name in ("inline", "DataFrame") else f" of {name}")
+    tally = _shared(candidate.facts.get("tally") for candidate in job.candidates)
+    return counted(rows, "row") + f" of {name}" * (name not in ("inline", "DataFrame")) + f" ({tally})" * bool(tally)
 
 
 def _data(jobs: Sequence[JobRecord]) -> Iterator[str]:
@@ -136,7 +138,7 @@ def _of_models(candidates: Sequence[CandidateRecord], most: int, formula: str) -
             f"Candidates that shared their rows and splits were ranked by {ranking} and compared with the best by "
             "paired differences, whose intervals allow for the best having been picked (Bonferroni)."
         )
-    names = {name for one in candidates for name in one.metrics}
+    names = {name for one in candidates for name, value in one.metrics.items() if not math.isnan(value)}
     yield from (sentence for ending, sentence in _EXTRAS.items() if any(name.endswith(ending) for name in names))
 
 

@@ -22,5 +22,5 @@ def _named(some: Sequence[tuple[str, str]], runs: Sequence[tuple[str, str]]) -> 
     for part in (1, 0):
         names = dict.fromkeys(run[part] for run in some)
         if sum(run[part] in names for run in runs) == len(some):
-            return listed(names, most=3)
+            return listed((f"[{name}]" if "~" in name else name for name in names), most=3)
     return listed([f"{candidate} ({group})" for group, candidate in some], most=3)

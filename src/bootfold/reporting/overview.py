@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -13,12 +13,11 @@ from bootfold.core.errors import listed
 from bootfold.core.records import CandidateRecord, JobRecord, Quantity
 from bootfold.inference.findings import statistics_sentence
 from bootfold.inference.standings import ranked
+from bootfold.reporting.comparable import Place, current_candidates, question_of
 from bootfold.reporting.frames import frame_of, row_of
 from bootfold.reporting.labels import Values, distinguishing, hashes, job_values, label_of, shared_values
 from bootfold.reporting.numbers import extent
 from bootfold.reporting.seeds import SeedStudy, seed_studies
-
-Place: TypeAlias = tuple[int, int]  # of a job among the jobs, and of a candidate in that job
 
 
 class Failure(NamedTuple):
@@ -73,7 +72,7 @@ class Overview:
             return (Group({}, job.candidates, tuple((0, at) for at in range(len(job.candidates))), job.finding),)
         comparable: dict[Hashable, list[int]] = {}
         for at, job in enumerate(self.jobs):
-            comparable.setdefault(_question(job, self._values[at]), []).append(at)
+            comparable.setdefault(question_of(job, self._values[at]), []).append(at)
         members = [part for some in comparable.values() for part in self._apart_by_seed(some)]
         told = distinguishing([shared_values([self._values[at] for at in some]) for some in members])
         if len(set(map(label_of, told))) < len(told):
@@ -114,6 +113,22 @@ class Overview:
                 rows[place] = row_of(candidate, group.values)
         return frame_of([rows[place] for place in sorted(rows)])
 
+    @property
+    def contest(self) -> SeedStudy | None:
+        """The study, if the runs are just the same candidates under several seeds."""
+        is_whole = len(self.studies) == 1 and len(self.studies[0].seeds) == len(self.groups)
+        return self.studies[0] if is_whole and self.studies[0].wins.any() else None
+
+    @property
+    def winner(self) -> tuple[Group, int] | None:
+        """The only group, and its best's position. Over seeds, the most frequent winner and the first that it won."""
+        if len(self.groups) == 1:
+            return self.groups[0], self.groups[0].order[0]
+        if self.contest is None:
+            return None
+        at = int(self.contest.wins.argmax())
+        return next(group for group in self.groups if rank_of(group.candidates[at]) == 1), at
+
     def leaders(self, most: int) -> list[Place]:
         """Every group's best, then every group's second, and so on."""
         steps = [(step, group.places[at]) for group in self.groups for step, at in enumerate(group.order)]
@@ -143,9 +158,12 @@ class Overview:
         return [members] if len(set(map(label_of, seedless))) == len(members) else list(by_seed.values())
 
     def _group(self, values: Values, members: list[int]) -> Group:
+        current = current_candidates(self.jobs, members)
+        members = [at for at in members if at in current]
         entries: dict[str, tuple[Place, CandidateRecord]] = {}  # by label, so that a rerun replaces the earlier run
         for at, told in zip(members, distinguishing([self._values[at] for at in members]), strict=True):
-            for position, candidate in enumerate(self.jobs[at].candidates):
+            for position in current[at]:
+                candidate = self.jobs[at].candidates[position]
                 own = candidate.label if candidate.varied or not told else ""
                 label = ", ".join(filter(None, [label_of(told), own]))
                 if label in entries and entries[label][1].settings != candidate.settings:
@@ -153,26 +171,12 @@ class Overview:
                 entries[label] = (at, position), replace(candidate, label=label, varied={**told, **candidate.varied})
         places, candidates = zip(*entries.values(), strict=True)
         finding = self.jobs[members[-1]].finding
-        if not finding or any(at != members[-1] for at, _ in places):
+        is_one_whole_job = {at for at, _ in places} == {members[-1]} and len(places) == len(
+            self.jobs[members[-1]].candidates
+        )
+        if not finding or not is_one_whole_job:
             candidates, finding = _judged_afresh(candidates)
         return Group(values, candidates, places, finding)
-
-
-def _question(job: JobRecord, values: Values) -> Hashable:
-    """Equal for jobs that can be ranked together. Statistics are never ranked, so only a rerun joins one."""
-    if job.candidates[0].task == "statistic":
-        return label_of(values), tuple(candidate.label for candidate in job.candidates)
-    scored = {
-        (replace(one.quantities[0], interval_method=""), one.facts["scale"], _ranking_expression(one))
-        for one in job.candidates
-    }
-    return job.digests["splits"], frozenset(scored)
-
-
-def _ranking_expression(candidate: CandidateRecord) -> str:
-    """Two custom costs may share a name."""
-    cost = next(iter(candidate.settings["cost"]), None)
-    return str(cost.get("expr") if isinstance(cost, Mapping) else cost or None)
 
 
 def _judged_afresh(candidates: Sequence[CandidateRecord]) -> tuple[tuple[CandidateRecord, ...], str]:

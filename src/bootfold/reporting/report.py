@@ -72,6 +72,8 @@ def notebook_html(overview: Overview, failures: Sequence[Failure]) -> str:
 
 def _featured(overview: Overview) -> list[CandidateRecord]:
     """Each group's winner, or the first few statistics. Groups that differ only in their seed would look alike."""
+    if overview.contest and (winner := overview.winner):
+        return [winner[0].named(winner[0].candidates[winner[1]])]
     featured: dict[str, CandidateRecord] = {}
     for group in overview.groups:
         unseeded = str({key: value for key, value in group.values.items() if key != "seed"})

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bootfold.core.errors import BootfoldError, counted, listed, shortened, suggestion
 from bootfold.core.records import CandidateRecord, JobRecord
+from bootfold.reporting.comparable import Place
 from bootfold.reporting.export import csv_text
 from bootfold.reporting.notes import gathered_notes
 from bootfold.reporting.overview import Failure, Overview
@@ -82,7 +83,7 @@ class Results:
         )
 
     def coefficients(self, candidate: Choice = None) -> pd.DataFrame:
-        """The coefficients of the fit to all rows, with their classical standard errors."""
+        """The coefficients of the fit to all rows, with their standard errors and tests."""
         return _table(self._chosen(candidate), "coefficients")
 
     def figures(self, candidate: Choice = None) -> "dict[str, Figure]":
@@ -91,7 +92,7 @@ class Results:
 
         if candidate is not None:
             return {**candidate_figures(self._chosen(candidate))}
-        own = candidate_figures(self._overview.groups[0].best) if len(self._overview.groups) == 1 else {}
+        own = candidate_figures(self._chosen(None)) if self._overview.winner else {}
         return {**summary_figures(self._overview), **own}
 
     def report(self, path: str | PathLike[str] | None = None) -> str:
@@ -116,22 +117,22 @@ class Results:
         return notebook_html(self._overview, self.failures)
 
     @cached_property
-    def _candidates(self) -> list[CandidateRecord]:
+    def _placed(self) -> dict[Place, CandidateRecord]:
         """In the order of `table`."""
         placed = {at: one for g in self._overview.groups for at, one in zip(g.places, g.candidates, strict=True)}
-        return [placed[place] for place in sorted(placed)]
+        return {place: placed[place] for place in sorted(placed)}
 
     def _chosen(self, choice: Choice) -> CandidateRecord:
-        return self._candidates[self._position(choice)]
+        return list(self._placed.values())[self._position(choice)]
 
     def _position(self, choice: Choice) -> int:
-        labels = [candidate.label for candidate in self._candidates]
+        labels = [candidate.label for candidate in self._placed.values()]
         if choice is None:
-            if len(self._overview.groups) != 1:
+            if (winner := self._overview.winner) is None:
                 raise BootfoldError(
                     "These runs are not all comparable, so none is the best. Choose a row of the table."
                 )
-            choice = self._overview.groups[0].best.label
+            return list(self._placed).index(winner[0].places[winner[1]])
         if not isinstance(choice, str):
             if -len(labels) <= choice < len(labels):
                 return choice

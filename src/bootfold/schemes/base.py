@@ -36,7 +36,12 @@ class Scheme(Component):
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that stratify, group or order the rows."""
-        return tuple(name for option in ("strata", "groups", "order") if (name := getattr(self, option, None)))
+        return (*self.strata_columns, *filter(None, (getattr(self, option, None) for option in ("groups", "order"))))
+
+    @property
+    def strata_columns(self) -> tuple[str, ...]:
+        strata = getattr(self, "strata", None) or ()
+        return (strata,) if isinstance(strata, str) else strata
 
     @property
     def draws(self) -> bool:

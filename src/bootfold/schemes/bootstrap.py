@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from bootfold.core import limits
-from bootfold.core.errors import BootfoldError, counted
+from bootfold.core.columns import as_factor, crossed_codes
+from bootfold.core.errors import BootfoldError, counted, listed
 from bootfold.numerics.units import Units
 from bootfold.schemes.base import Population, Scheme
 from bootfold.schemes.draws import AsInR, BlockKind, Blocks, Coins, Picks, Resamples
@@ -28,7 +29,9 @@ class Bootstrap(Scheme):
         f"Monte Carlo error of each end is under {AUTO_TOLERANCE:.1%} of the interval's width, "
         f"or {AUTO_CAP:,} are drawn.",
     )
-    strata: str | None = Field(None, description="A column whose levels are resampled apart, and keep their sizes.")
+    strata: str | tuple[str, ...] | None = Field(
+        None, description="A column, or several, whose levels are resampled apart, and keep their sizes."
+    )
     groups: str | None = Field(None, description="A column whose levels are drawn whole: the cluster bootstrap.")
     block: int | None = Field(None, ge=1, description="Draw runs of this many neighbouring rows, for a time series.")
     block_kind: BlockKind = Field(
@@ -74,26 +77,26 @@ class Bootstrap(Scheme):
         return self
 
     def units(self, population: Population) -> Units:
-        whole, strata = super().units(population), population.factor(self.strata)
+        whole, named = super().units(population), listed(self.strata_columns)
         count, of_row, noun = whole.count, whole.of_row, self.counted_units(whole.count)
         if self.block and 2 * self.block > count:
             raise BootfoldError(
                 f"resampling.block is {self.block:,}, but {population.name} has {noun}. Use block <= {count // 2:,}."
             )
-        if strata is None:
+        if not self.strata:
             return whole
-        of_unit = strata.codes
+        of_unit = strata = crossed_codes([as_factor(population.labels[name]).codes for name in self.strata_columns])
         if of_row is not None:
             of_unit = np.empty(count, np.intp)
-            of_unit[of_row] = strata.codes
-            if (of_unit[of_row] != strata.codes).any():
+            of_unit[of_row] = strata
+            if (of_unit[of_row] != strata).any():
                 raise BootfoldError(
-                    f"resampling.strata is {self.strata}, which changes inside a group of {self.groups}. "
+                    f"resampling.strata is {named}, which changes inside a group of {self.groups}. "
                     "Groups are drawn whole, so each must lie in one stratum."
                 )
         if 2 * (alone := int((np.bincount(of_unit) == 1).sum())) > count:
             raise BootfoldError(
-                f"resampling.strata is {self.strata}, but {alone:,} of the {noun} are alone in their stratum, "
+                f"resampling.strata is {named}, but {alone:,} of the {noun} are alone in their stratum, "
                 "so they would never vary. Stratify by a column with fewer levels."
             )
         return Units(count, of_row, of_unit)
@@ -147,7 +150,7 @@ class Bootstrap(Scheme):
         kind = f"{self.method} bootstrap".removeprefix("cases ")
         clauses = [
             f"the {kind}" if times == "auto" else f"{times:,} {kind} resamples",
-            self.strata and f"stratified by {self.strata}",
+            self.strata and f"stratified by {listed(self.strata_columns)}",
             self.groups and f"clustered by {self.groups}",
             self.block and f"in {self.block_kind} blocks of {counted(self.block, 'row')}",
         ]

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from bootfold.core import limits
-from bootfold.core.columns import Factor, Ints
-from bootfold.core.errors import BootfoldError, counted
+from bootfold.core.columns import Column, Factor, Ints, as_factor, crossed_codes
+from bootfold.core.errors import BootfoldError, counted, listed
 from bootfold.schemes.base import Population, Scheme
 from bootfold.schemes.streams import Sampler
 
@@ -44,8 +44,10 @@ class Deck:
 class Dealt(Scheme):
     """A scheme that deals rows at random."""
 
-    strata: str | None = Field(
-        None, description="A column whose levels keep their shares in every split. A measurement is cut at quartiles."
+    strata: str | tuple[str, ...] | None = Field(
+        None,
+        description="A column, or several, whose levels keep their shares in every split. "
+        "A measurement is cut at quartiles.",
     )
     groups: str | None = Field(None, description="A column whose levels stay whole: trained on, or held out.")
     block: int | None = Field(None, ge=1, description="Keep runs of this many neighbouring rows whole.")
@@ -58,7 +60,8 @@ class Dealt(Scheme):
             )
         if self.groups and self.block:
             raise BootfoldError("resampling has both groups and block, which are two ways to form groups. Keep one.")
-        strata = self._strata(population)
+        coarse = [_as_strata(population.labels[name]) for name in self.strata_columns]
+        strata = crossed_codes(coarse) if coarse else None
         if (factor := population.factor(self.groups)) is not None:
             groups, noun = factor.codes, self.counted_units(len(factor.levels))
         elif self.block:
@@ -69,23 +72,21 @@ class Dealt(Scheme):
         of_groups = None if strata is None else _rarest_present(groups, strata)
         return Deck(int(groups.max()) + 1, groups, of_groups, f"{population.name} has {noun}")
 
-    def _strata(self, population: Population) -> Ints | None:
-        if self.strata is None:
-            return None
-        column, factor = population.labels[self.strata], population.factor(self.strata)
-        assert factor is not None
-        if isinstance(column, Factor) or len(factor.levels) <= _MOST_NUMERIC_STRATA:
-            return factor.codes
-        return np.searchsorted(np.quantile(column, [0.25, 0.5, 0.75]), column)
-
     def qualified(self, phrase: str, repeats: int = 1) -> str:
         clauses = [
             repeats > 1 and f"repeated {repeats:,} times",
-            self.strata and f"stratified by {self.strata}",
+            self.strata and f"stratified by {listed(self.strata_columns)}",
             self.groups and f"grouped by {self.groups}",
             self.block and f"in blocks of {self.block:,} rows",
         ]
         return ", ".join([phrase, *(clause for clause in clauses if clause)])
+
+
+def _as_strata(column: Column) -> Ints:
+    factor = as_factor(column)
+    if isinstance(column, Factor) or len(factor.levels) <= _MOST_NUMERIC_STRATA:
+        return factor.codes
+    return np.searchsorted(np.quantile(column, [0.25, 0.5, 0.75]), column)
 
 
 def _rarest_present(groups: Ints, strata: Ints) -> Ints:

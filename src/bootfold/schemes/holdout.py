@@ -34,7 +34,7 @@ class Holdout(Dealt):
         return Partition(deck.by_row(labels), 1, deck.groups)
 
     def phrase(self) -> str:
-        return self.qualified(f"a holdout split with {_amount(self.train)} for training", self.repeats)
+        return self.qualified(f"a holdout split with {_amount(self.train, self)} for training", self.repeats)
 
 
 class ThreeWay(NamedTuple):
@@ -71,9 +71,8 @@ class TrainTuneTest(Dealt):
         return self.three_way(population).tuning
 
     def phrase(self) -> str:
-        return self.qualified(
-            f"a split with {_amount(self.train)} for training, {_amount(self.tune)} for tuning and the rest for testing"
-        )
+        train, tune = _amount(self.train, self), _amount(self.tune, self)
+        return self.qualified(f"a split with {train} for training, {tune} for tuning and the rest for testing")
 
 
 def _size(option: str, amount: float, deck: Deck, most: int) -> int:
@@ -86,5 +85,6 @@ def _size(option: str, amount: float, deck: Deck, most: int) -> int:
     return size
 
 
-def _amount(amount: float) -> str:
-    return f"{amount * 100:.3g}% of the rows" if amount < 1 else f"{amount:,.0f} rows"
+def _amount(amount: float, scheme: Dealt) -> str:
+    units = "groups" if scheme.groups else "blocks" if scheme.block else "rows"
+    return f"{amount * 100:.3g}% of the {units}" if amount < 1 else f"{amount:,.0f} {units}"

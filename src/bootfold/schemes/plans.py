@@ -1,5 +1,6 @@
 """Plans for held-out prediction: which rows train and which are predicted, split by split."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,6 +58,13 @@ class Plan(ABC):
     @cached_property
     def fewest_training_rows(self) -> int:
         return min(len(self.split(number).train) for number in range(len(self)))
+
+    def clusters(self) -> Ints | None:
+        """For each row, the group or the run of neighbours that it depends on. None if rows are independent."""
+        if self.times is None:
+            return self.units
+        periods = int(self.times.max()) + 1
+        return self.times.astype(np.intp) * runs_in(periods) // periods
 
     def counts(self, numbers: Ints) -> Floats:
         """How often each of these splits trains on each row."""
@@ -185,6 +193,11 @@ class Listed(Plan):
     @property
     def train_share(self) -> float:
         return sum(len(train) for train, _ in self.splits) / (len(self) * self.n)
+
+
+def runs_in(periods: int) -> int:
+    """Batch means: runs as long as the square root of a series have nearly independent means."""
+    return max(math.isqrt(periods), min(periods, 4))
 
 
 def leaving_out_each(units: Units) -> Partition:

@@ -1,6 +1,7 @@
 """Evaluation on a rolling origin, for rows in time order."""
 
 import re
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic import Field
 from bootfold.core import limits
 from bootfold.core.columns import Factor
 from bootfold.core.errors import BootfoldError, counted, listed
+from bootfold.core.levels import sort_key
 from bootfold.schemes.base import Population, Scheme
 from bootfold.schemes.dealing import rows_or_share
 from bootfold.schemes.plans import Listed, Split
@@ -69,8 +71,9 @@ class Rolling(Scheme):
     def _check_is_ordered(self, factor: Factor) -> None:
         """Dates and declared categories come in their own order. Other text is only in the alphabet's."""
         levels = list(factor.levels)
-        year_first = all(re.match(r"\d{4}", level) for level in levels)
-        if not year_first and levels == sorted(levels, key=str.casefold):
+        numbers = [[int(digits[:18]) for digits in re.findall(r"\d+", level)] for level in levels]
+        in_time = all(re.match(r"\d{4}", level) for level in levels) and all(a < b for a, b in pairwise(numbers))
+        if not in_time and levels == sorted(levels, key=sort_key):
             raise BootfoldError(
                 f"resampling.order is {self.order}, but its values, such as {listed(levels, 3)}, are text with "
                 "no order in time. Use a column of dates or numbers, or sort the table and leave order out."

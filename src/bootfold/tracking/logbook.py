@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 from bootfold.core.errors import BootfoldError, counted
 from bootfold.core.progress import tracked
 from bootfold.core.records import JobRecord
-from bootfold.reporting.overview import Failure, Overview, Place
+from bootfold.reporting.comparable import Place
+from bootfold.reporting.overview import Failure, Overview
 from bootfold.tracking import entities
 from bootfold.tracking.address import runs_page
 from bootfold.tracking.entities import FoundRun, NewRun

@@ -99,8 +99,7 @@ def _winner(overview: Overview) -> CandidateRecord | None:
     if len(overview.groups) == 1:
         best = overview.groups[0].best
         return best if rank_of(best) == 1 else None
-    study = overview.studies[0] if overview.studies else None
-    if not study or len(study.seeds) < len(overview.groups) or not study.wins.any():
+    if (study := overview.contest) is None:
         return None
     at, cost = int(study.wins.argmax()), study.quantity.name
     return replace(study.seeds[0][at], metrics={cost: study.metric(cost)[:, at].mean(), "wins": study.wins[at]})

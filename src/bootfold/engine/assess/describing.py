@@ -12,9 +12,11 @@ from bootfold.core.errors import BootfoldError, counted
 from bootfold.core.records import Lazy
 from bootfold.engine.assess.assessment import Assessment
 from bootfold.engine.describing import numeric_predictors, trouble_notes
+from bootfold.inference.costs import Cost
 from bootfold.models.parametric import Parametric
 
 _CURVE_POINTS = 200
+_LOPSIDED = 0.8
 _MOST_CELLS_FOR_A_COEFFICIENT_TABLE = 20_000_000
 
 
@@ -32,6 +34,20 @@ def notes_on(assessment: Assessment) -> list[str]:
     return notes
 
 
+def baseline_notes(cost: Cost, value: float, assessment: Assessment) -> list[str]:
+    """With a rare class, a small error rate can mean that the class is never predicted."""
+    held_out, classes = assessment.held_out, assessment.scoring.classes
+    if cost.kind not in ("error_rate", "accuracy") or not assessment.problem.response.classified:
+        return []
+    shares = np.bincount(held_out.y.astype(np.intp), held_out.weights)
+    commonest = float(shares.max() / shares.sum())
+    if not (value if cost.larger_is_better else 1 - value) <= commonest + 1e-12:
+        return []
+    advice = " With a rare class, rank by log_loss, auc or f1." * (commonest > _LOPSIDED)
+    usual = classes[shares.argmax()]
+    return [f"Always predicting {usual} is right on {commonest:.1%} of the rows, and does as well.{advice}"]
+
+
 def tables_of(assessment: Assessment, influence: Floats) -> Mapping[str, pd.DataFrame]:
     problem, model = assessment.problem, assessment.model
     makers: dict[str, Any] = {"predictions": partial(_predictions, assessment, influence)}
@@ -42,7 +58,7 @@ def tables_of(assessment: Assessment, influence: Floats) -> Mapping[str, pd.Data
         isinstance(model, Parametric)
         and problem.frame.full.width * problem.frame.n <= _MOST_CELLS_FOR_A_COEFFICIENT_TABLE
     ):
-        makers["coefficients"] = partial(model.coefficient_table, problem.whole)
+        makers["coefficients"] = partial(model.coefficient_table, problem.whole, assessment.plan.clusters())
     return Lazy(**makers)
 
 

@@ -9,11 +9,11 @@ from bootfold.core.errors import BootfoldError, counted, listed
 from bootfold.core.records import CandidateRecord, Quantity
 from bootfold.engine.assess import optimism
 from bootfold.engine.assess.assessment import Assessment
-from bootfold.engine.assess.describing import notes_on, tables_of
+from bootfold.engine.assess.describing import baseline_notes, notes_on, tables_of
 from bootfold.engine.assess.deviance import FullFit, analysis_of_deviance, full_fit
 from bootfold.engine.assess.scales import common_scale
 from bootfold.engine.assess.selection import check_selectable, selection
-from bootfold.engine.describing import facts_on, flexibilities
+from bootfold.engine.describing import facts_on, flexibilities, tally
 from bootfold.engine.entries import Entry, entries_of
 from bootfold.engine.predicting import Extent, Predictor
 from bootfold.engine.problem import on_rows
@@ -24,8 +24,8 @@ from bootfold.inference.standings import ranked
 from bootfold.schemes.holdout import Holdout, TrainTuneTest
 from bootfold.schemes.plans import Plan
 
-_ROWS_ARE_DEPENDENT = (
-    "The chi-squared test takes the rows to be independent, so for grouped or serial rows its p is likely too small. "
+_NO_CHI_SQUARED_TEST = (
+    "The chi-squared test is left undefined, because it takes the rows to be independent. "
     "Go by the difference from the best."
 )
 
@@ -70,8 +70,9 @@ class Assessing:
             record = self._record(entry, assessments[place], ranking[place])
             metrics = _fit_metrics(fits[place], fits[place - 1] if place else None, record.metrics)
             facts = {"flexibility": orders[place]} if orders else {}
-            dependent = self.plan.units is not None or self.plan.times is not None
-            notes = [_ROWS_ARE_DEPENDENT] if dependent and "anova_p" in metrics else []
+            notes = []
+            if "anova_p" in metrics and self.plan.clusters() is not None:
+                metrics["anova_p"], notes = np.nan, [_NO_CHI_SQUARED_TEST]
             records.append(replace(_with(record, metrics, *notes), facts={**record.facts, **facts}))
         standing, finding = ranked(records)
         winner = next((place for place, record in enumerate(standing) if record.metrics.get("rank") == 1), None)
@@ -102,6 +103,7 @@ class Assessing:
         metrics["unseen_level_rows"] = outcome.unseen_level_rows
         metrics |= {f"{trouble}_folds": outcome.troubles[trouble] for trouble in ("separated", "unconverged")}
         notes = [*notes_on(assessment), *(note for found in estimates for note in found.notes)]
+        notes += baseline_notes(entry.costs[0], estimates[0].value, assessment)
         if self.common:
             notes.append(
                 f"The left sides differ, so predictions are transformed back to {self.common[0]} for ranking. "
@@ -114,6 +116,9 @@ class Assessing:
             "splits": len(self.plan),
             "shortcut_splits": outcome.shortcut_splits,
         }
+        facts["tally"] = tally(self.setting, assessment.problem.response)
+        if self.plan.clusters() is not None:
+            facts["clustered"] = True
         if thresholds := [value for cost in entry.costs if (value := getattr(cost, "threshold", None)) is not None]:
             facts["threshold"] = thresholds[0]
         return CandidateRecord(

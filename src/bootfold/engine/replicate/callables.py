@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bootfold.core import limits
-from bootfold.core.columns import Columns, Factor, Floats, Ints
+from bootfold.core.columns import Column, Columns, Factor, Floats, Ints
 from bootfold.core.errors import BootfoldError, shortened
 from bootfold.engine.replicate.estimator import Estimator
 
@@ -20,14 +20,7 @@ class Function(Estimator):
 
     @classmethod
     def of(cls, function: Callable[[pd.DataFrame], Any], columns: Columns) -> Self:
-        frame = pd.DataFrame(
-            {
-                name: pd.Categorical.from_codes(column.codes, pd.Index(column.levels))
-                if isinstance(column, Factor)
-                else column
-                for name, column in columns.items()
-            }
-        )
+        frame = pd.DataFrame({name: _for_pandas(column) for name, column in columns.items()})
         values = named_values(_called(function, frame.copy()), f"statistic is the function {name_of(function)}")
         return cls(tuple(values), np.array([*values.values()]), function, frame)
 
@@ -37,11 +30,18 @@ class Function(Estimator):
     def on(self, rows: Ints) -> Self:
         return replace(self, frame=self._taken(rows))
 
+    def with_column(self, name: str, column: Column) -> Self:
+        return replace(self, frame=self.frame.assign(**{name: _for_pandas(column)}))
+
     def _taken(self, rows: Ints) -> pd.DataFrame:
         """Numbered afresh, since pandas would align copies of a row with each other."""
         frame = self.frame.take(rows)
         frame.index = pd.RangeIndex(len(rows))
         return frame
+
+
+def _for_pandas(column: Column) -> Any:
+    return pd.Categorical.from_codes(column.codes, pd.Index(column.levels)) if isinstance(column, Factor) else column
 
 
 def name_of(function: Callable[..., Any]) -> str:

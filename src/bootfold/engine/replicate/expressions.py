@@ -11,7 +11,7 @@ from bootfold.core.columns import Column, Columns, Factor, Floats, Ints, Mask, t
 from bootfold.core.errors import BootfoldError, shortened
 from bootfold.engine.replicate.callables import aligned, named_values
 from bootfold.engine.replicate.estimator import Answers, Estimator, Shortcut
-from bootfold.language.evaluate import check_calls, evaluate, is_column
+from bootfold.language.evaluate import evaluate, is_column
 from bootfold.language.functions import Functions
 from bootfold.language.program import Program, compiled
 from bootfold.language.syntax import Call, Node, deparse, names_in, walk
@@ -34,7 +34,6 @@ class Expression(Estimator):
 
     @classmethod
     def of(cls, tree: Node, table: Columns, weights: Floats | None, functions: Functions) -> Self:
-        check_calls(tree, functions, "statistic")
         columns = {name: table[name] for name in names_in(tree) if name in table}
         said = f"statistic is {shortened(deparse(tree))}"
         if not columns:
@@ -55,6 +54,9 @@ class Expression(Estimator):
     def on(self, rows: Ints) -> Self:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, columns=take(self.columns, rows), weights=weights)
+
+    def with_column(self, name: str, column: Column) -> Self:
+        return replace(self, columns={**self.columns, name: column})
 
     def inputs(self) -> Iterable[Column] | None:
         if any(isinstance(node, Call) and node.function in self.functions for node in walk(self.tree)):

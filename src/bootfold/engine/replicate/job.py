@@ -18,6 +18,7 @@ from bootfold.engine.replicate.expressions import Expression
 from bootfold.engine.replicate.loop import Calculator
 from bootfold.engine.replicate.naming import names_of
 from bootfold.engine.replicate.records import Asked, bootstrap_record, jackknife_record
+from bootfold.engine.replicate.relabelling import with_copies_apart
 from bootfold.engine.replicate.residuals import FixedPredictors
 from bootfold.engine.response import read_weights
 from bootfold.engine.setting import Setting
@@ -105,6 +106,15 @@ class Replicating:
             return FixedPredictors.of(cases, self.units, self.method == "wild")
         if cases is not None:
             return cases
+        estimator, groups = self._of_columns(statistic, experiment), self.scheme.groups
+        if groups and isinstance(self.scheme, Bootstrap) and estimator.inputs() is None:
+            read = statistic.column_names() or setting.table.columns
+            if names := [name for name in read if name.casefold() == groups.casefold()]:
+                return with_copies_apart(estimator, names[-1], setting.table.columns[names[-1]])
+        return estimator
+
+    def _of_columns(self, statistic: Statistic, experiment: Experiment) -> Expression | Function:
+        setting = self.setting
         if not callable(statistic.expr):
             assert statistic.tree is not None
             weights = read_weights(setting.table, experiment.weights)

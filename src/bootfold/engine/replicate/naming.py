@@ -50,7 +50,8 @@ def _wanted(statistic: Statistic, key: str, alone: bool) -> Named:
         return Named(_safe(title), title)
     if key and (statistic.is_coef or not key.isdigit()):
         return Named(_safe(key), key)
-    return Named(_safe(f"{'statistic' if alone else written} {key}"), f"{written} {key}".strip())
+    title = "the statistic" if written == "lambda" and callable(statistic.expr) else written
+    return Named(_safe(f"{'statistic' if alone else written} {key}"), f"{title} {key}".strip())
 
 
 def _safe(text: str) -> str:

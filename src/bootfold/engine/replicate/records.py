@@ -12,6 +12,7 @@ from bootfold.config.job import Candidate
 from bootfold.core.columns import Floats
 from bootfold.core.errors import listed
 from bootfold.core.records import CandidateRecord, Lazy, Quantity
+from bootfold.engine.describing import tally
 from bootfold.engine.problem import Problem
 from bootfold.engine.replicate.bootstrapping import POOLED_DELETIONS, Bootstrapped
 from bootfold.engine.replicate.coefficients import Coefficients
@@ -21,6 +22,7 @@ from bootfold.engine.replicate.notes import Notes, calls, fallback, first_failur
 from bootfold.engine.setting import Setting
 from bootfold.inference.bootstrap import Distribution, Ends
 from bootfold.inference.jackknife import jackknifed
+from bootfold.models.parametric import Parametric
 from bootfold.schemes.bootstrap import Bootstrap
 
 _FEW_BEYOND = 5
@@ -62,10 +64,14 @@ class _Draft:
         candidate, table, problem = self.asked.candidate, self.setting.table, self.asked.problem
         experiment, notes = candidate.experiment, [*self.notes, *more_notes]
         quick = all(one.shortcut is not None for one in self.asked.calculators) and experiment.engine != "refit"
-        facts: dict[str, Any] = {"scheme": scheme, "path": "shortcut" if quick else "refit"}
-        if problem is not None:
+        facts: dict[str, Any] = {
+            "scheme": scheme,
+            "path": "shortcut" if quick else "refit",
+            "tally": tally(self.setting),
+        }
+        if problem is not None and isinstance(experiment.model, Parametric):
             facts |= {"model": experiment.model.phrase(), "response": problem.response.name}
-            tables["coefficients"] = partial(experiment.model.coefficient_table, problem.whole)  # type: ignore[assignment]
+            tables["coefficients"] = partial(experiment.model.coefficient_table, problem.whole)
             kept = {key for one in self.asked.calculators for key in one.estimator.keys}
             if aliased := [name for name in problem.whole.design.names if name not in kept]:
                 notes.append(f"Dropped {listed(aliased)}, which the earlier columns already determine.")

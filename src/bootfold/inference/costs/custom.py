@@ -1,11 +1,13 @@
 """A cost that the user writes as an expression."""
 
 import math
+from collections.abc import Callable
 from itertools import product
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from bootfold.core.columns import Columns, Factor, Floats, Ints
 from bootfold.core.errors import BootfoldError, shortened, suggestion
@@ -13,10 +15,12 @@ from bootfold.inference.costs.base import Cost, Linear, linear_mean, weighted_me
 from bootfold.inference.evidence import Predictions, Scoring
 from bootfold.language.aggregates import AGGREGATES
 from bootfold.language.evaluate import CONSTANTS, check_calls, evaluate
+from bootfold.language.functions import Functions
 from bootfold.language.parser import parse
 from bootfold.language.syntax import Call, Logical, Name, Node, Number, names_in, walk
 
 _KEY = "cost.expr"
+_OWN = "cost"  # what messages call a function that was given from Python
 _COLUMNS = ("y", "yhat")
 _TESTS = frozenset({"<", "<=", ">", ">=", "==", "!=", "!", "&", "|", "%in%"})
 _NEVER_NEGATIVE = frozenset({"abs", "sqrt", "exp", "var", "sd", "iqr", "IQR", "mad", "n", "length"})
@@ -29,11 +33,14 @@ class Expression(Cost):
     """An expression over `y` and `yhat`, such as `mean(abs(y - yhat) / y)`."""
 
     kind: Literal["expression"] = "expression"
-    expr: str = Field(
+    expr: str | SkipJsonSchema[Callable[..., Any]] = Field(
         description="Gives one number, or a loss for each row, which is averaged. For two classes `yhat` is the "
-        "probability of class 1; for more, `y` and `yhat` are the true and the most probable class."
+        "probability of class 1; for more, `y` and `yhat` are the true and the most probable class. "
+        "From Python, also a function of `y` and `yhat`."
     )
-    maximise: bool = Field(False, description="Whether larger is better, as for an accuracy or a profit.")
+    maximise: bool = Field(
+        False, description="Whether larger is better. By default only for a function named `*_score`."
+    )
 
     @property
     def name(self) -> str:
@@ -41,11 +48,15 @@ class Expression(Cost):
 
     @property
     def title(self) -> str:
-        return self.label or self.expr
+        return self.label or (self.expr if isinstance(self.expr, str) else self._function_name)
 
     @property
     def larger_is_better(self) -> bool:
-        return self.maximise
+        return self.maximise if "maximise" in self.model_fields_set else self._function_name.endswith("_score")
+
+    @property
+    def _function_name(self) -> str:
+        return "" if isinstance(self.expr, str) else getattr(self.expr, "__name__", "cost").replace("<lambda>", "cost")
 
     @property
     def continuous(self) -> bool:
@@ -53,13 +64,16 @@ class Expression(Cost):
 
     @property
     def _tree(self) -> Node:
-        return parse(self.expr, _KEY)
+        return parse(self.expr, _KEY) if isinstance(self.expr, str) else Call(_OWN, tuple(map(Name, _COLUMNS)))
+
+    def _functions(self, scoring: Scoring) -> Functions:
+        return scoring.functions if isinstance(self.expr, str) else Functions({_OWN: self.expr})
 
     def bounds(self, scoring: Scoring) -> tuple[float, float]:
         return _bounds(self._tree, scoring)
 
     def check(self, scoring: Scoring) -> None:
-        check_calls(self._tree, scoring.functions, _KEY)
+        check_calls(self._tree, self._functions(scoring), _KEY)
         names = [name for name in names_in(self._tree) if name not in CONSTANTS]
         for name in names:
             if name not in _COLUMNS:
@@ -116,7 +130,7 @@ class Expression(Cost):
                 "y": Factor(predictions.y.astype(np.intp), scoring.classes),
                 "yhat": Factor(predictions.yhat.argmax(axis=1), scoring.classes),
             }
-        value = evaluate(node, columns, scoring.functions, predictions.weights)
+        value = evaluate(node, columns, self._functions(scoring), predictions.weights)
         if isinstance(value, Factor | str | tuple | dict):
             raise BootfoldError(f"{_KEY} is {shortened(self.expr)}, which must give a number, as mean(y != yhat) does.")
         return np.asarray(value, np.float64)

@@ -26,8 +26,9 @@ def coefficient_plot(candidate: CandidateRecord) -> Plot:
     standardise = len(usable) > 0 and sizes.max() > 100 * usable.min() and usable.max() > 5 * usable.min()
     unit = errors if standardise else np.ones(len(shown))
     classical = np.array([estimates - 2 * errors, estimates + 2 * errors]) / unit
+    kind = "cluster-robust" if candidate.facts.get("clustered") else "classical"
     caption = "Coefficients of the fit to all rows, with their values on the right."
-    caption += " Their scales differ, so each is drawn in units of its classical standard error." * bool(standardise)
+    caption += f" Their scales differ, so each is drawn in units of its {kind} standard error." * bool(standardise)
     caption += f" The first {MOST_ROWS} of {len(table):,} are shown." * (len(table) > MOST_ROWS)
     plot, axes = row_plot(f"Coefficients: {candidate.label}", caption, list(shown["term"]))
     window, rows = around([0], estimates / unit, classical, resampled / unit), np.arange(len(shown))
@@ -37,10 +38,10 @@ def coefficient_plot(candidate: CandidateRecord) -> Plot:
         label = f"Resampled {interval_heading(candidate.quantities[0])}"
         row_marks(axes, window, rows - 0.15, estimates / unit, list(resampled / unit), color=BLUE, label=label)
     look: Look = {"color": GREY, "marker": "s", "markersize": 4} if both else {"color": BLUE}
-    label = "± 2 classical standard errors" if len(usable) else "Estimate"
+    label = f"± 2 {kind} standard errors" if len(usable) else "Estimate"
     row_marks(axes, window, rows + 0.15 * both, estimates / unit, list(classical), label=label, **look)
     for row, estimate in enumerate(estimates):
         axes.text(1.02, row, number(estimate), transform=axes.get_yaxis_transform(), va="center", fontsize=8.5)
     window.set_x(axes)
-    axes.set_xlabel("Estimate ÷ classical standard error" if standardise else "Estimate")
+    axes.set_xlabel(f"Estimate ÷ {kind} standard error" if standardise else "Estimate")
     return plot.finished()

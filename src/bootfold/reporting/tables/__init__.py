@@ -41,6 +41,8 @@ def coefficient_grids(candidate: CandidateRecord, most: int) -> list[Grid]:
     table = candidate.tables["coefficients"]
     shown, whose = table.head(most), f": {candidate.label}" * bool(candidate.varied)
     grid = Grid(f"Coefficients of the fit to all rows{whose}", footnote=left_out(len(table) - most, "term"))
+    if candidate.facts.get("clustered"):
+        grid.footnote = f"Standard errors are cluster-robust. {grid.footnote}".strip()
     grid.add("Term", shown["term"], "label")
     for heading, name in {"Estimate": "estimate", "Std. error": "std_error", "Statistic": "statistic"}.items():
         grid.add(heading, map(number, shown.get(name, ())))

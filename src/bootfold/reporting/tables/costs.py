@@ -138,8 +138,8 @@ def _fits(rows: Sequence[Row]) -> Grid:
     _add_metric(grid, "AIC", rows, "aic", lambda value: number(value, 5))
     _add_metric(grid, "Df", rows, "anova_df", count)
     _add_metric(grid, "Deviance change", rows, "anova_deviance", number)
-    _add_metric(grid, "p", rows, "anova_p", p_value)
-    if any("anova_p" in row.candidate.metrics for row in rows):
+    if any(np.isfinite(row.candidate.metrics.get("anova_p", np.nan)) for row in rows):
+        _add_metric(grid, "p", rows, "anova_p", p_value)
         grid.footnote = "p is from a chi-squared test against the previous candidate, if they are nested. "
     if len({row.candidate.facts["response"] for row in rows}) > 1:
         grid.footnote += "Deviance and AIC compare only candidates with the same left side."
