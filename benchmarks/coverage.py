@@ -1,6 +1,6 @@
 """How often intervals hold the true cost of the fitted model, over many simulated tables.
 
-    python -m benchmarks.coverage [target] [stress] [nested] [differences] [--draws N] [--seed N]
+    python -m benchmarks.coverage [target] [stress] [classifiers] [nested] [differences] [--draws N] [--seed N]
 
 Every interval comes from `bootfold.run`. The exit status is 1 if the target study misses its target.
 """
@@ -98,6 +98,18 @@ STRESS = [
     Cell("grouped", 100, 5, "5-fold by group"),
     Cell("serial", 200, 5, "rolling"),
 ]
+CLASSIFIERS = [
+    *(
+        Cell("classes", 100, 3, scored_by=cost)
+        for cost in ("precision", "f1", "balanced_accuracy", "average_precision")
+    ),
+    *(Cell("rare class", 300, 3, scored_by=cost) for cost in ("specificity", "f1", "average_precision")),
+    Cell("rare class", 300, 3, "10-fold", "knn", "balanced_accuracy"),
+    *(Cell("no signal", 300, 3, scheme, scored_by="sensitivity") for scheme in ("10-fold", "bootstrap")),
+    *(Cell("no signal", 60, 3, "LOOCV", "lda", cost) for cost in ("auc", "brier")),
+    *(Cell("no signal", 60, 3, scheme, "knn", "log_loss") for scheme in ("10-fold", "holdout")),
+    *(Cell("classes", 300, 3, "bootstrap", "knn", cost) for cost in ("error_rate", "log_loss")),
+]
 NESTED = [Cell("normal", 40, 8), Cell("normal", 100, 20), Cell("t5", 100, 2)]
 DIFFERENCES = [
     *(
@@ -115,8 +127,9 @@ def coverage(cell: Cell, methods: Sequence[str], draws: int, seed: int) -> tuple
     for candidates, true_cost in cell.draws(draws, seed, compare={"interval.method": list(methods)}):
         low, high = (np.array([one.metrics[f"{cell.cost}_ci_{end}"] for one in candidates]) for end in ("low", "high"))
         truth = true_cost(candidates[0])
-        held.append((low <= truth) & (truth <= high))
-        widths.append(high - low)
+        if not np.isnan([truth, *low]).any():  # a precision is undefined if class 1 is never predicted
+            held.append((low <= truth) & (truth <= high))
+            widths.append(high - low)
     return np.mean(held, axis=0), np.mean(widths, axis=0) / np.mean(widths, axis=0)[0]
 
 
@@ -164,7 +177,7 @@ def _differences(draws: int, seed: int, parallel: Parallel) -> None:
 
 
 def main() -> int:
-    draws = {"target": 1500, "stress": 800, "nested": 200, "differences": 300}
+    draws = {"target": 1500, "stress": 800, "classifiers": 900, "nested": 200, "differences": 300}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("studies", nargs="*", metavar="STUDY", help=f"{', '.join(draws)}; by default all")
     parser.add_argument("--draws", type=int, help=f"tables for a cell of lm; by default {draws}")
@@ -179,7 +192,7 @@ def main() -> int:
         if study == "differences":
             _differences(*run)
             continue
-        cells = {"target": TARGET, "stress": STRESS, "nested": NESTED}[study]
+        cells = {"target": TARGET, "stress": STRESS, "classifiers": CLASSIFIERS, "nested": NESTED}[study]
         held, widths = _study(cells, ("naive", "nested_cv" if study == "nested" else "corrected_t", "covariance"), *run)
         print(
             f"\ncovariance: least coverage {held.min():.1%}, {np.sum(held < LEAST_COVERAGE)} of {len(cells)} cells "

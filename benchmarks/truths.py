@@ -7,13 +7,14 @@ from functools import cache
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
-from scipy.special import expit
+from scipy.special import expit, logit
+from sklearn import discriminant_analysis, metrics, neighbors, pipeline, preprocessing, tree
 
 from bootfold.core.records import CandidateRecord
 
 GROUP_SIZE = 5
 _AUTOCORRELATION = 0.7
-_NEW_ROWS = {"lm": 50_000, "logistic": 50_000, "knn": 5_000, "tree": 20_000}
+_NEW_ROWS = {"lm": 50_000, "logistic": 50_000, "knn": 5_000, "tree": 20_000, "lda": 20_000}
 
 
 def _student(degrees: int) -> Callable[[np.random.Generator, int], np.ndarray]:
@@ -40,6 +41,30 @@ NOISES = {
 }
 # The intercept and the slope on x0 of the log odds of class 1.
 ODDS = {"classes": (0, 1.5), "no signal": (0, 0), "nearly separable": (0, 4), "rare class": (-3.5, 1.5)}
+
+
+def _by_scikit_learn(score: str, thresholded: bool = False, **options: object) -> Callable[..., float]:
+    """Each new row counts as both classes, by its chance of each."""
+
+    def true_cost(chances: np.ndarray, yhat: np.ndarray) -> float:
+        y, twice = np.repeat([1, 0], len(yhat)), np.tile(yhat > 0.5 if thresholded else yhat, 2)
+        return getattr(metrics, score)(y, twice, sample_weight=np.append(chances, 1 - chances), **options)
+
+    return true_cost
+
+
+_CLASS_COSTS = {
+    "error_rate": lambda chances, yhat: np.where(yhat > 0.5, 1 - chances, chances).mean(),
+    "auc": _by_scikit_learn("roc_auc_score"),
+    "average_precision": _by_scikit_learn("average_precision_score"),
+    "log_loss": _by_scikit_learn("log_loss"),
+    "brier": _by_scikit_learn("brier_score_loss"),
+    "sensitivity": _by_scikit_learn("recall_score", True),
+    "specificity": _by_scikit_learn("recall_score", True, pos_label=0),
+    "balanced_accuracy": _by_scikit_learn("balanced_accuracy_score", True),
+    "precision": _by_scikit_learn("precision_score", True, zero_division=np.nan),
+    "f1": _by_scikit_learn("f1_score", True),
+}
 
 
 @dataclass(frozen=True)
@@ -76,28 +101,28 @@ class World:
         """On many new rows, with the noise averaged out exactly."""
         x = _new_rows(_NEW_ROWS[model], self.p)
         mean, yhat = self.mean(x), self._predictions(model, candidate, table, x)
-        if cost == "error_rate":
-            return np.where(yhat > 0.5, 1 - mean, mean).mean()
-        if cost == "auc":
-            positive = mean[np.argsort(yhat)]
-            return positive @ np.cumsum(1 - positive) / (positive.sum() * (1 - positive).sum())
+        if self.classifies:
+            return _CLASS_COSTS[cost](mean, yhat)
         mse = 1 + np.mean((yhat - mean) ** 2)
         return {"mse": mse, "r2": 1 - mse / 2}[cost]
 
     def _predictions(self, model: str, candidate: CandidateRecord, table: pd.DataFrame, x: np.ndarray) -> np.ndarray:
-        """Of the fit to every row. Logistic predictions are 0.5 plus the log odds, which keeps their order and side."""
+        """Of the fit to every row."""
         if model in ("lm", "logistic"):
             coefficients = candidate.tables["coefficients"]
             estimates = dict(zip(coefficients["term"], np.nan_to_num(coefficients["estimate"]), strict=True))
-            slopes = np.array([estimates.get(name, 0.0) for name in self.names])
-            return coefficients["estimate"].iloc[0] + x @ slopes + 0.5 * self.classifies
-        from sklearn import neighbors, pipeline, preprocessing, tree
-
+            linear = coefficients["estimate"].iloc[0] + x @ np.array([estimates.get(name, 0.0) for name in self.names])
+            return expit(linear) if self.classifies else linear
+        rows, y = table[self.names].to_numpy(), table["y"].to_numpy()
+        if model == "lda":
+            # scikit-learn divides the covariance by n, and R by n - 2.
+            odds, prior = discriminant_analysis.LinearDiscriminantAnalysis(solver="lsqr").fit(rows, y), logit(y.mean())
+            return expit(prior + (odds.decision_function(x) - prior) * (len(y) - 2) / len(y))
         if model == "knn":
             learner = pipeline.make_pipeline(preprocessing.StandardScaler(), neighbors.KNeighborsRegressor(5))
         else:
             learner = (tree.DecisionTreeClassifier if self.classifies else tree.DecisionTreeRegressor)(random_state=0)
-        return learner.fit(table[self.names].to_numpy(), table["y"].to_numpy()).predict(x)
+        return learner.fit(rows, y).predict(x)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import sys
 
-from bootfold.cli.main import main
+from bootfold.cli.main import command
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(command())

@@ -12,6 +12,16 @@ def test_the_default_interval_covers_where_the_naive_one_does_not(cell):
     assert width < 1.7
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [Cell("no signal", 60, 3, "holdout", "knn", "log_loss"), Cell("no signal", 100, 3, "bootstrap", "knn", "brier")],
+    ids=str,
+)
+def test_it_covers_for_neighbours_that_are_certain_or_train_on_copies(cell):
+    (naive, default), _ = coverage(cell, ("naive", "covariance"), draws=30, seed=0)
+    assert naive < 0.7 < 0.85 < default
+
+
 def test_a_useless_term_is_not_told_apart():
     held, told = difference_coverage(Cell("normal", 40, 2, formulas="one useless term"), draws=100, seed=0)
     assert held > 0.9

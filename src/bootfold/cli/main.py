@@ -1,5 +1,6 @@
 """The `bootfold` command: which subcommand, and what a mistake or a signal turns into."""
 
+import gc
 import os
 import signal
 import sys
@@ -9,6 +10,16 @@ from bootfold.cli.arguments import parse_arguments
 from bootfold.core.errors import BootfoldError
 
 MISTAKE = 2
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+
+
+def command() -> int:
+    """`main` in a process of its own. Searching libraries' objects for garbage would take up to a fifth of it."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -15,6 +15,7 @@ import numpy as np
 from bootfold.core import limits
 from bootfold.core.columns import Floats
 from bootfold.language.elementwise import Unsuitable, Value, numbers
+from bootfold.numerics.quantiles import of_sorted
 
 
 class Basis(Protocol):
@@ -155,7 +156,7 @@ def _knots(
     count = len(_constants(knots)) if knots is not None else 0 if df is None else _count(df, "df", least_df) - least_df
     _check_width(count + least_df, len(x))
     if knots is None and len(inside):
-        knots = tuple(np.quantile(inside, np.arange(1, count + 1) / (count + 1)))
+        knots = tuple(of_sorted(np.sort(inside), np.arange(1, count + 1) / (count + 1)))
     if knots is None or not all(ends[0] <= knot <= ends[1] for knot in _constants(knots)):
         raise Unsuitable(
             f"its knots must lie from {ends[0]:g} to {ends[1]:g}, the range it is fitted on. "

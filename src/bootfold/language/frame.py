@@ -151,8 +151,9 @@ class ModelFrame:
             arguments = [self.value(arg, rows, learned) for arg in variable.children]
             with np.errstate(all="ignore"):
                 expanded = learned[variable].expand(*(np.asarray(x, float) for x in arguments if is_column(x)))
+                expanded = np.ascontiguousarray(expanded)
                 self._finite(variable, expanded.sum(axis=0), rows)
-            return np.ascontiguousarray(expanded)
+            return expanded
         column = self._one_a_row(variable, self.value(variable, rows, learned))
         if isinstance(column, Factor):
             return column
