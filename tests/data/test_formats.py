@@ -1,4 +1,4 @@
-"""Sources whose columns carry their own types. The files in files/ were saved by R 4.2."""
+"""Sources whose columns carry their own types. R's files in files/ were saved by R 4.2."""
 
 import decimal
 import sys
@@ -7,10 +7,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pyreadstat
 import pytest
 
 FILES = Path(__file__).with_name("files")
+
+
+def write_lz4(frame, path):
+    with pa.output_stream(path, compression="lz4") as file:
+        file.write(frame.to_csv(index=False).encode())
+
+
 WRITERS = {
     "a.parquet": lambda frame, path: frame.to_parquet(path),
     "indexed.parquet": lambda frame, path: frame.set_axis(list("abcdefghijkl")).to_parquet(path),
@@ -19,6 +27,10 @@ WRITERS = {
     "a.jsonl.gz": lambda frame, path: frame.to_json(path, orient="records", lines=True),
     "a.json": lambda frame, path: frame.to_json(path, orient="records", indent=2),
     "polars.arrow": lambda frame, path: pl.from_pandas(frame).write_ipc(path),
+    "a.zsav": lambda frame, path: pyreadstat.write_sav(
+        frame.astype(dict.fromkeys(frame.select_dtypes(bool), str)), path, compress=True
+    ),
+    "a.csv.lz4": write_lz4,
     "no-extension": lambda frame, path: frame.to_parquet(path),
 }
 FRAMES = {

@@ -1,4 +1,5 @@
 import datetime
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -103,3 +104,10 @@ def test_dates_order_rows_but_are_no_predictors(workbook, load, refusal):
 def test_an_empty_or_damaged_workbook(workbook, saved, refusal):
     assert "book.xlsx is empty" in refusal(workbook(data=[]))
     assert "cut.xlsx can't be read" in refusal(saved(workbook(data=[["x"], [1]]).read_bytes()[:900], "cut.xlsx"))
+
+
+@pytest.mark.parametrize("name", ["cars.xls", "cars.ods"])
+def test_other_kinds_of_workbook(name, load, contents):
+    """Saved by xlwt and by odfpy."""
+    found = contents(load(Path(__file__).with_name("files") / name))
+    assert found == {"car": ["Fiat", "Lotus", "Volvo"], "mpg": [32.4, 30.4, 21.4]}

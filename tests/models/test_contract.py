@@ -155,3 +155,11 @@ def test_a_learners_failure_to_converge_is_counted():
 def test_mistakes(experiment, message):
     with pytest.raises(bootfold.BootfoldError, match=message):
         first(**{"formula": "number ~ a"} | experiment)
+
+
+@pytest.mark.parametrize("response", ["am", "factor(gear)"])
+def test_a_lasso_that_keeps_no_term_predicts_the_classes_shares(response):
+    keys = {"dataset": "mtcars", "formula": f"{response} ~ wt", "resampling": "loocv", "cost": "log_loss"}
+    counts = np.array([19, 13] if response == "am" else [15, 12, 5])
+    found = bootfold.run(model={"kind": "lasso", "alpha": 5}, **keys).best
+    assert found.log_loss == pytest.approx(-counts @ np.log((counts - 1) / 31) / 32)

@@ -65,7 +65,9 @@ def test_wins_are_counted_over_seeds(over_seeds):
 
 def test_a_candidate_does_not_compete_with_itself_when_seeds_split_alike():
     results = sweep({"seed": [0, 1, 2]}, formula=["mpg ~ wt", "mpg ~ hp"], resampling="loocv")
-    assert results.finding == "Over 3 seeds, mpg ~ wt won every time."
+    assert results.finding == (
+        "Over 3 seeds, mpg ~ wt won every time. Under each of them, another candidate can't be told from the winner."
+    )
 
 
 def test_a_job_that_was_run_twice_is_shown_once(degrees):

@@ -38,6 +38,7 @@ _LIMITS = {
     "REPLICATES": "Bootstrap replicates",
     "REPEATS": "Repeats of a scheme",
     "HELD_OUT_PREDICTIONS": "Held-out predictions",
+    "COUNTED_CASES": "Cases that `dataset.counts` adds up to",
     "YAML_NODES": "Values that YAML aliases or variables expand to",
     "YAML_BYTES": "Bytes in an experiment file",
     "YAML_DEPTH": "Levels of nesting in an experiment file",

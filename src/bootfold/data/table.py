@@ -7,7 +7,8 @@ from functools import cached_property, reduce
 import numpy as np
 import xxhash
 
-from bootfold.core.columns import Column, Columns, Factor, Floats, Ints, Mask
+from bootfold.core import limits
+from bootfold.core.columns import Column, Columns, Factor, Floats, Ints, Mask, number_text
 from bootfold.core.errors import BootfoldError, counted, listed, shortened
 from bootfold.core.workers import for_columns_of
 from bootfold.data import checks
@@ -68,7 +69,8 @@ def load_table(source: Source, wanted: Wanted, streams: Streams, functions: Func
     values = _columns_among(wanted.values, source)
     used = [*values, *wanted.labels]
     filters = _columns_among(names_in(parse(dataset.where, "dataset.where")), source) if dataset.where else []
-    variables = source.variables([*used, *dataset.complete, *filters])
+    required = [*used, *dataset.complete, *filter(None, [dataset.counts])]
+    variables = source.variables([*required, *filters])
     carried = source.lenient_variables([name for name in wanted.carried if name not in used])
     # Even a job that names no column needs the number of rows.
     variables = carried | variables or source.lenient_variables([next(filter(None, source.headers))])
@@ -77,10 +79,12 @@ def load_table(source: Source, wanted: Wanted, streams: Streams, functions: Func
         raise BootfoldError(f"{source.name} is empty: it has a header, but no rows.")
     _raise_objections(variables[name] for name in values)
 
-    gaps = gaps_in({name: variables[name].column for name in (*used, *dataset.complete)})
+    gaps = gaps_in({name: variables[name].column for name in required})
     verdict = _verdict(source, {name: variables[name] for name in filters}, n, functions)
     rows, dropped, notes = _complete_rows(source.name, gaps, verdict)
     _check_values(source, {name: variables[name].column for name in values}, wanted.swept, gaps, rows)
+    if dataset.counts:
+        rows = _case_by_case(source, dataset.counts, variables[dataset.counts], np.arange(n) if rows is None else rows)
     if dataset.sample:
         rows = _sampled(source, np.arange(n) if rows is None else rows, dataset.sample, streams)
     kept = list(dict.fromkeys([*used, *carried]))
@@ -161,6 +165,22 @@ def _check_values(
         # A lone column of numbers is what the user meant by the dot, even if it counts the rows.
         if name in columns and (len(swept) > 1 or isinstance(columns[name], Factor)):
             checks.check_is_no_identifier(source, name, columns[name])
+
+
+def _case_by_case(source: Source, name: str, variable: Variable, rows: Ints) -> Ints:
+    _raise_objections([variable])
+    column = variable.column
+    counts = np.full(len(rows), -1.0) if isinstance(column, Factor) else column[rows].astype(np.float64)
+    if len(wrong := rows[~np.isfinite(counts) | (counts < 0) | (counts != counts.round())]):
+        value = column.texts()[wrong[0]] if isinstance(column, Factor) else number_text(column[wrong[0]])
+        problem = "but dataset.counts needs whole numbers from 0. For other weights, use the key weights."
+        raise BootfoldError(source.origin_of(name).message(int(wrong[0]), value, problem))
+    if not 0 < counts.sum() <= limits.COUNTED_CASES:
+        raise BootfoldError(
+            f"dataset.counts is {name}, which adds up to {counts.sum():,.0f}. It takes from 1 to "
+            f"{limits.COUNTED_CASES:,} cases."
+        )
+    return rows.repeat(counts.astype(np.intp))
 
 
 def _sampled(source: Source, rows: Ints, size: int, streams: Streams) -> Ints:

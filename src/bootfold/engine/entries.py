@@ -31,7 +31,6 @@ class Entry:
     def check(self, fewest_training_rows: int) -> None:
         self.model.check(self.problem.whole, fewest_training_rows)
         for cost in self.costs:
-            cost.check(scoring_of(self.problem, self.model))
             by_class = getattr(cost, "threshold", None) == 0.5
             if not by_class and cost.kind != "expression" and not self.model.gives_probabilities:
                 raise BootfoldError(
@@ -58,7 +57,10 @@ def entries_of(setting: Setting, default_for_numbers: Sequence[str] = ("rmse",))
     problems = problems_of(setting)
     kinds = ["error_rate"] if any(problem.response.classified for problem in problems) else default_for_numbers
     usual = build_costs({"kind": kind} for kind in kinds)
-    return [
-        Entry(candidate, problem, candidate.experiment.cost or usual)
-        for candidate, problem in zip(setting.job.candidates, problems, strict=True)
-    ]
+    entries = []
+    for candidate, problem in zip(setting.job.candidates, problems, strict=True):
+        costs, scoring = candidate.experiment.cost or usual, scoring_of(problem, candidate.experiment.model)
+        for cost in costs:
+            cost.check(scoring)
+        entries.append(Entry(candidate, problem, tuple(cost.oriented(problem.response.y, scoring) for cost in costs)))
+    return entries

@@ -16,6 +16,7 @@ from bootfold.core.workers import Workers
 from bootfold.data.opening import open_source
 from bootfold.data.source import Source
 from bootfold.data.table import Table, Wanted, load_table
+from bootfold.engine.pitfalls import check_pitfalls
 from bootfold.language.bases import BASES
 from bootfold.language.evaluate import CONSTANTS, check_calls
 from bootfold.language.formula import Formula, parse_formula
@@ -97,6 +98,8 @@ def setting_of(job: Job) -> Setting:
             carried = source.names if names is None else carried
     labels = shared.resampling.columns
     table = load_table(source, Wanted(tuple(values), labels, tuple(swept), carried), streams, functions)
+    for experiment in experiments:
+        check_pitfalls(experiment, source, table)
     population = Population(table.name, table.n, {name: table.columns[name] for name in labels}, streams)
     return Setting(job, table, population, functions, shared.pool(), formulas)
 
@@ -108,4 +111,5 @@ def _expanded(text: str, source: Source, functions: Functions) -> tuple[Formula,
         Call("c", (written.response, written.right)), functions, "formula", (*BASES, "scale", "offset", "cbind")
     )
     spelled = {source.resolve(name): name for name in written.names if name not in CONSTANTS or name in source}
-    return written.expanded([spelled.get(name, name) for name in source.names]), set(written.names)
+    counts = source.dataset.counts and source.resolve(source.dataset.counts)
+    return written.expanded([spelled.get(name, name) for name in source.names if name != counts]), set(written.names)

@@ -164,6 +164,7 @@ def _both(end_at: Callable[[float], End], interval: Interval) -> tuple[End, End]
 def _quantile(rising: Floats, tail: float, more_variance: float = 0.0) -> End:
     """Its error is a quarter of the distance between the quantiles that are two binomial standard errors away."""
     step = 2 * math.sqrt(max(tail * (1 - tail) + more_variance, 0) / len(rising))
+    step = max(step, 2 / len(rising))  # an end at the last replicate moves as that one does
     tails = np.clip([tail - step, tail, tail + step], 0, 1)
     low, value, high = of_sorted(rising, tails).tolist()
     error = 0.0 if low == high else (high - low) * step / (2 * float(tails[2] - tails[0]))

@@ -149,7 +149,7 @@ def _loss_ends(sample: Sample, bound: float, sign: int) -> _Shape:
 
 
 def _typical_miss(sample: Sample, bound: float, sign: int) -> float:
-    """The loss of a row of the wrong class, which classes that look separable have not shown yet.
+    """The loss of a row of the likeliest wrong class, which classes that look separable have not shown yet.
 
     A learner that is ever certain, as neighbours and trees are, will one day be certain and wrong.
     """
@@ -158,8 +158,12 @@ def _typical_miss(sample: Sample, bound: float, sign: int) -> float:
     some = evidence.held_out[::step]
     if not classes or (some.y % 1).any():
         return 0.0
-    wrong = replace(some, y=(some.y + 1) % classes)
-    if any(np.isin(one.yhat, (0, 1)).any() for one in (some, evidence.fitted[::step])):
+    if classes == 2:
+        wrong = replace(some, y=1 - some.y)
+    else:
+        wrong = replace(some, y=np.where(some.y[:, np.newaxis] == np.arange(classes), -1, some.yhat).argmax(1) * 1.0)
+    counts_votes = not evidence.coefficients and math.isinf(evidence.most_parameters)
+    if counts_votes and any(np.isin(one.yhat, (0, 1)).any() for one in (some, evidence.fitted[::step])):
         wrong = Predictions(np.ones(1), np.zeros(1) if classes == 2 else np.eye(classes)[:1], None)
     miss = sign * (sample.cost.score(wrong, evidence.scoring) - bound)
     return miss if 0 < miss < math.inf else 0.0

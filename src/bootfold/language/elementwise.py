@@ -63,13 +63,13 @@ def _special(name: str) -> Callable[..., Value]:
 
 def _ordered(compare: Callable[..., Value]) -> Callable[..., Value]:
     def compared(x: Value, y: Value) -> Value:
-        sides = (_moments(x), _moments(y)) if _is_date(x) and _is_date(y) else (numbers(x), numbers(y))
+        sides = (_moments(x), _moments(y)) if is_date(x) and is_date(y) else (numbers(x), numbers(y))
         return _unless_missing(compare(*sides), _missing(x) | _missing(y))
 
     return compared
 
 
-def _is_date(value: Value) -> bool:
+def is_date(value: Value) -> bool:
     texts = value.levels if isinstance(value, Factor) else [value]
     return all(isinstance(text, str) and _ISO_DATE.match(text) for text in texts)
 

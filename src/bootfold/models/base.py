@@ -60,6 +60,7 @@ class Model(Component):
     kind: str
 
     depends_on: ClassVar[Dependence] = "values"
+    needs_predictors: ClassVar[bool] = True
     path_option: ClassVar[str | None] = None  # an option whose values can share their work
 
     @property
@@ -97,8 +98,11 @@ class Model(Component):
         """Refuse what the model can't fit."""
         if sample.design.offset is not None:
             raise BootfoldError(f"formula has an offset, which model {self.kind} can't use. Use lm, glm or gam.")
-        if sample.design.width == sample.design.intercept:
-            raise BootfoldError(f"formula has no predictors, which model {self.kind} needs. For a baseline, use lm.")
+        if sample.design.width == sample.design.intercept and self.needs_predictors:
+            baseline = "multinomial" if sample.classes else "lm"
+            raise BootfoldError(
+                f"formula has no predictors, which model {self.kind} needs. For a baseline, use {baseline}."
+            )
 
     def fit(self, sample: Sample) -> Fit:
         raise NotImplementedError

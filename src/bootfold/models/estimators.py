@@ -29,7 +29,6 @@ class Adapter(Model):
     regressor: ClassVar[str | None] = None
     classifier: ClassVar[str | None] = None
     defaults: ClassVar[dict[str, Any]] = {}
-    threads_well: ClassVar[bool] = False
     title: ClassVar[str]
 
     @classmethod
@@ -90,19 +89,20 @@ class Adapter(Model):
         if sample.copies_of is not None and _splits_inside(parameters):
             first, weights = _without_copies(estimator, sample)
             x, y = x[first], y[first]
-        if self.threads_well and x.shape[1]:
-            estimator.set_params(n_jobs=sample.cores)
         as_given: Any = partial(_named, sample.design) if _picks_columns(parameters) else np.asarray
         with self._blamed(), convergence_failures() as failures:
             estimator.fit(as_given(x), y, **({} if weights is None else {"sample_weight": weights}))
-        if self.threads_well and x.shape[1]:
-            estimator.set_params(n_jobs=None)  # threads add up the trees in no fixed order
+        if x.shape[1]:
+            self.finish(estimator, y, weights)
 
         def predict(new: Floats) -> Floats:
             with self._blamed():
                 return _predictions(estimator, as_given(new), sample.classes)
 
         return predict, "unconverged" if failures else None
+
+    def finish(self, estimator: Any, y: Floats | Ints, weights: Floats | None) -> None:
+        """Whatever the fitted estimator needs before it predicts."""
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:

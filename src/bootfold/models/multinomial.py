@@ -23,6 +23,7 @@ class Multinomial(Adapter):
 
     classifier: ClassVar[str | None] = "sklearn.linear_model.LogisticRegression"
     defaults: ClassVar[dict[str, Any]] = {"C": np.inf, "solver": "newton-cholesky", "tol": 1e-10, "max_iter": 100}
+    needs_predictors: ClassVar[bool] = False
     title: ClassVar[str] = "multinomial logistic regression"
 
     def check(self, sample: Sample, fewest_training_rows: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from bootfold.core.columns import Floats
+from bootfold.core.columns import Floats, Ints
 from bootfold.core.workers import Workers
 from bootfold.language.design import Design
 from bootfold.models.base import Fit, Sample, Shortcut
@@ -62,6 +62,18 @@ class Lasso(Penalised):
     def logistic_options(self, sample: Sample) -> dict[str, Any]:
         total = sample.design.n if sample.weights is None else sample.weights.sum()
         return {"C": 1 / (self.alpha * total), "l1_ratio": 1.0, "solver": "saga", **self.defaults}
+
+    def finish(self, estimator: Any, y: Floats | Ints, weights: Floats | None) -> None:
+        """The solver for classes stops once the slopes stand still. If all are 0, the intercept isn't found yet."""
+        if hasattr(estimator, "classes_") and estimator.fit_intercept and not estimator.coef_.any():
+            from sklearn.utils.class_weight import compute_class_weight
+
+            totals = np.bincount(y.astype(np.intp), weights)[estimator.classes_]
+            totals = totals * compute_class_weight(
+                estimator.class_weight, classes=estimator.classes_, y=y, sample_weight=weights
+            )
+            logs = np.log(totals.clip(1e-300))
+            estimator.intercept_ = np.diff(logs) if len(logs) == 2 else logs
 
 
 class Ridge(Penalised):

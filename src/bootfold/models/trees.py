@@ -2,6 +2,8 @@
 
 from typing import Any, ClassVar, Literal
 
+from bootfold.core.columns import Floats, Ints
+from bootfold.models.base import Sample
 from bootfold.models.estimators import Adapter
 
 
@@ -29,8 +31,13 @@ class Bagging(Adapter):
     regressor: ClassVar[str | None] = "sklearn.ensemble.RandomForestRegressor"
     classifier: ClassVar[str | None] = "sklearn.ensemble.RandomForestClassifier"
     defaults: ClassVar[dict[str, Any]] = {"max_features": None}
-    threads_well: ClassVar[bool] = True
     title: ClassVar[str] = "bagged trees"
+
+    def estimator_for(self, sample: Sample) -> Any:
+        return super().estimator_for(sample).set_params(n_jobs=sample.cores)
+
+    def finish(self, estimator: Any, y: Floats | Ints, weights: Floats | None) -> None:
+        estimator.set_params(n_jobs=None)  # threads add up the trees in no fixed order
 
 
 class RandomForest(Bagging):

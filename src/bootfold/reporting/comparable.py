@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from bootfold.core.records import CandidateRecord, JobRecord
 from bootfold.reporting.labels import Values, label_of
+from bootfold.reporting.parameters import flattened
 
 Place: TypeAlias = tuple[int, int]  # of a job among the jobs, and of a candidate in that job
 
@@ -18,7 +19,7 @@ def current_candidates(jobs: Sequence[JobRecord], members: list[int]) -> dict[in
         for position, one in enumerate(jobs[at].candidates):
             costs = [json.dumps(cost, sort_keys=True) for cost in one.settings["cost"]]
             work = [
-                {**one.settings, "select": None, "cost": costs[:1]},
+                flattened({**one.settings, "select": None, "cost": costs[:1]}),
                 f"{one.metrics.get(one.quantities[0].name):.9g}",
             ]
             extras = {*costs, *filter(None, [one.settings["select"]])}

@@ -126,7 +126,7 @@ def _of_models(candidates: Sequence[CandidateRecord], most: int, formula: str) -
     binary = [one.facts for one in candidates if len(one.facts.get("classes") or ()) == 2 and "threshold" in one.facts]
     if binary:
         positive = _either(facts["classes"][1] for facts in binary)
-        threshold = _either(f"{facts['threshold']:g}" for facts in binary)
+        threshold = _either((f"{facts['threshold']:g}" for facts in binary), most=20)
         yield f"A row was classed as {positive} if its predicted probability exceeded {threshold}."
     yield "Every step that learns from data was repeated on each training set."
     if any(one.facts.get("path") == "shortcut" for one in candidates):
@@ -165,7 +165,9 @@ def _of_statistics(candidates: Sequence[CandidateRecord]) -> Iterator[str]:
 def _definition(statistic: object) -> str:
     if not isinstance(statistic, Mapping):
         return str(statistic)
-    return f"{statistic['label']} = {statistic['expr']}" if statistic.get("label") else str(statistic["expr"])
+    expr = re.sub(r"<function (\w+)>", r"the Python function \1", str(statistic["expr"]))
+    expr = expr.replace("<function <lambda>>", "a Python function")
+    return f"{statistic['label']} = {expr}" if statistic.get("label") else expr
 
 
 def _intervals(candidates: Sequence[CandidateRecord]) -> str:

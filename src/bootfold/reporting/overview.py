@@ -19,6 +19,8 @@ from bootfold.reporting.labels import Values, distinguishing, hashes, job_values
 from bootfold.reporting.numbers import extent
 from bootfold.reporting.seeds import SeedStudy, seed_studies
 
+_LONGEST_FINDING = 400
+
 
 class Failure(NamedTuple):
     label: str
@@ -91,8 +93,9 @@ class Overview:
             return self.groups[0].finding
         if 0 < len(self.studies) <= 3 and sum(len(study.seeds) for study in self.studies) == len(self.groups):
             return " ".join(study.finding for study in self.studies)
-        if len(self.groups) <= 3:
-            return " ".join(f"With {group.label}: {group.finding}" for group in self.groups)
+        each = " ".join(f"With {group.label}: {group.finding}" for group in self.groups[:4])
+        if len(self.groups) <= 3 and len(each) <= _LONGEST_FINDING:
+            return each
         winners = {group.best.label for group in self.groups}
         if len(winners) == 1 and all(len(group.candidates) > 1 and rank_of(group.best) == 1 for group in self.groups):
             return f"{winners.pop()} ranked first in all {len(self.groups):,} comparisons."

@@ -92,6 +92,7 @@ def _fitted_to_the_page(grid: Grid) -> list[Grid]:
 
     room = _PAGE_CHARACTERS - sum(min(width(column), _LABEL_CHARACTERS) for column in grid.labels)
     blocks = in_blocks(grid.figures, lambda some: sum(map(width, some)) <= room)
+    blocks = [block for block in blocks if block is blocks[0] or any(column.role != "extra" for column in block)]
     parts = [replace(grid, title="", footnote="", columns=[*grid.labels, *block]) for block in blocks]
     parts[0].title, parts[-1].footnote = grid.title, grid.footnote
     return parts

@@ -52,9 +52,16 @@ class SeedStudy:
         rest = [f"{labels[at]} ({wins[at]:,})" for at in np.argsort(-wins, kind="stable") if 0 < wins[at] < wins.max()]
         how_often = f"most often ({_times(wins.max())}{' each' * (len(leaders) > 1)})"
         sentence = f"{listed(leaders, most=3)} won {'every time' if wins.max() == len(self.seeds) else how_often}"
-        return (
-            f"{opening} {len(self.seeds):,} seeds, {sentence}" + f", ahead of {listed(rest, most=3)}" * bool(rest) + "."
-        )
+        sentence += f", ahead of {listed(rest, most=3)}" * bool(rest)
+        return f"{opening} {len(self.seeds):,} seeds, {sentence}.{self._closeness}"
+
+    @property
+    def _closeness(self) -> str:
+        """Seeds only shuffle the same rows, so many wins may still be a difference that new rows wouldn't show."""
+        low, high = (self.metric(f"{self.quantity.name}_diff_ci_{end}") for end in ("low", "high"))
+        close = int(((low <= 0) & (high >= 0) & (self.metric("rank") > 1)).any(axis=1).sum())
+        under = "each" if close == len(self.seeds) else f"{close:,}"
+        return f" Under {under} of them, another candidate can't be told from the winner." * bool(close)
 
 
 def seed_studies(groups: Sequence[tuple[Values, Sequence[CandidateRecord]]]) -> list[SeedStudy]:

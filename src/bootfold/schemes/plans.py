@@ -32,7 +32,7 @@ class Plan(ABC):
     """An immutable description of splits. Within a split, predictions are in the order of `Split.test`."""
 
     n: int
-    units: Ints | None  # the group of each row, where whole groups are held out
+    units: Ints | None = None  # the group of each row, where whole groups are held out
     times: Ints | None = None  # each row's place in time, where neighbours depend on each other
 
     @abstractmethod
@@ -175,7 +175,6 @@ class Listed(Plan):
 
     n: int
     splits: Sequence[Split]
-    units: Ints | None = None
     times: Ints | None = None
 
     def __len__(self) -> int:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 from bootfold import BootfoldError
 
@@ -66,3 +67,35 @@ def test_options_mean_what_they_mean_in_r(record, expression, in_r):
 def test_mistakes(record, expression, keys, message):
     with pytest.raises(BootfoldError, match=message):
         record("mtcars", expression, 50, **keys)
+
+
+SALES = pd.DataFrame(
+    {"shop": [*"aaabbcdd"], "units": [9, 8, 7, 1, 2, 1, 9, 2], "day": pd.date_range("2024-01-29", periods=8)}
+)
+
+
+@pytest.mark.parametrize("form", ["frame", "file"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda rows: rows[rows.units > 5].shop.value_counts().mean(),
+        lambda rows: rows.units[rows.day.dt.month == 2].mean(),
+        lambda rows: (rows.day >= "2024-02-01").mean(),
+    ],
+)
+def test_a_function_gives_what_it_gives_in_pandas(record, tmp_path, form, function):
+    SALES.to_csv(tmp_path / "sales.csv", index=False)
+    found = record(SALES if form == "frame" else tmp_path / "sales.csv", function, None)
+    assert found.metrics["statistic"] == function(SALES)
+    assert found.tables["jackknife"].statistic.tolist() == [function(SALES.drop(row)) for row in range(8)]
+
+
+def test_few_groups_get_a_note(record):
+    assert "only 6 groups" in " ".join(record("mtcars", "mean(mpg)", groups="carb").notes)
+    assert not record("mtcars", "mean(mpg)").notes
+
+
+def test_blocks_that_break_an_autocorrelation_get_a_note(record):
+    x = lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=301))
+    assert "where they join" in " ".join(record({"x": x}, lambda rows: rows.x.autocorr(), 200, block=5).notes)
+    assert "where they join" not in " ".join(record({"x": x[1:], "lag": x[:-1]}, "cor(x, lag)", 200, block=5).notes)

@@ -29,6 +29,8 @@ def notes_on(assessment: Assessment) -> list[str]:
             f"{counted(outcome.unseen_level_rows, 'held-out row')} had a level that the training rows lacked, and "
             "got the average of those rows' levels."
         )
+    if (trials := assessment.problem.response.trials) is not None and np.ptp(trials):
+        notes.append("Each row counts once in the costs, whatever its number of trials.")
     if isinstance(assessment.model, Parametric) and (aliased := width - (assessment.coefficients or 0)):
         notes.append(f"Dropped {counted(aliased, 'column')} of {width:,} that the earlier columns already determine.")
     return notes

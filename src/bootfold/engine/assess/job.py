@@ -15,6 +15,7 @@ from bootfold.engine.assess.scales import common_scale
 from bootfold.engine.assess.selection import check_selectable, selection
 from bootfold.engine.describing import facts_on, flexibilities, tally
 from bootfold.engine.entries import Entry, entries_of
+from bootfold.engine.pitfalls import weight_notes
 from bootfold.engine.predicting import Extent, Predictor
 from bootfold.engine.problem import on_rows
 from bootfold.engine.setting import Setting
@@ -23,6 +24,7 @@ from bootfold.inference.estimates import Estimate, check_method, estimate
 from bootfold.inference.standings import ranked
 from bootfold.schemes.holdout import Holdout, TrainTuneTest
 from bootfold.schemes.plans import Plan
+from bootfold.schemes.rolling import Rolling
 
 _NO_CHI_SQUARED_TEST = (
     "The chi-squared test is left undefined, because it takes the rows to be independent. "
@@ -103,13 +105,13 @@ class Assessing:
         metrics["unseen_level_rows"] = outcome.unseen_level_rows
         metrics |= {f"{trouble}_folds": outcome.troubles[trouble] for trouble in ("separated", "unconverged")}
         notes = [*notes_on(assessment), *(note for found in estimates for note in found.notes)]
-        notes += baseline_notes(entry.costs[0], estimates[0].value, assessment)
+        notes += weight_notes(experiment, table) + baseline_notes(entry.costs[0], estimates[0].value, assessment)
         if self.common:
             notes.append(
                 f"The left sides differ, so predictions are transformed back to {self.common[0]} for ranking. "
                 "Back from a log they estimate a median rather than a mean."
             )
-        facts = facts_on(assessment.problem, entry.model, self.scheme.phrase()) | {
+        facts = facts_on(assessment.problem, entry.model, self._phrase()) | {
             "scale": entry.scale(self.common[0] if self.common else None),
             "pairing": estimates[0].pairing,
             "path": "shortcut" if outcome.shortcut_splits else "refit",
@@ -132,6 +134,13 @@ class Assessing:
             facts,
             tables_of(assessment, estimates[0].influence),
         )
+
+    def _phrase(self) -> str:
+        if not isinstance(self.scheme, Rolling):
+            return self.scheme.phrase()
+        train, test = self.plan.split(0)
+        sizes = f"the first trains on {counted(len(train), 'row')} and predicts {len(test):,}"
+        return f"{self.scheme.phrase()} ({counted(len(self.plan), 'origin')}; {sizes})"
 
     def _blends(self, cost: Cost, assessment: Assessment, held_out: float) -> dict[str, float]:
         if self.holds_out:

@@ -8,9 +8,13 @@ import numpy as np
 import pandas as pd
 
 from bootfold.core import limits
-from bootfold.core.columns import Column, Columns, Factor, Floats, Ints
+from bootfold.core.columns import Column, Factor, Floats, Ints
 from bootfold.core.errors import BootfoldError, shortened
+from bootfold.core.levels import sort_key
+from bootfold.data.dataset import Dataset
+from bootfold.data.table import Table
 from bootfold.engine.replicate.estimator import Estimator
+from bootfold.language.elementwise import is_date
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +23,8 @@ class Function(Estimator):
     frame: pd.DataFrame
 
     @classmethod
-    def of(cls, function: Callable[[pd.DataFrame], Any], columns: Columns) -> Self:
-        frame = pd.DataFrame({name: _for_pandas(column) for name, column in columns.items()})
+    def of(cls, function: Callable[[pd.DataFrame], Any], table: Table, dataset: Dataset) -> Self:
+        frame = pd.DataFrame({name: _own(name, table, dataset) for name in table.columns})
         values = named_values(_called(function, frame.copy()), f"statistic is the function {name_of(function)}")
         return cls(tuple(values), np.array([*values.values()]), function, frame)
 
@@ -40,8 +44,24 @@ class Function(Estimator):
         return frame
 
 
+def _own(name: str, table: Table, dataset: Dataset) -> Any:
+    """A DataFrame's column keeps its type, so that the function gives what it gives on that frame."""
+    frame, is_reread = dataset.frame, dataset.types or dataset.missing or dataset.letter_case
+    if isinstance(frame, pd.DataFrame) and not is_reread and list(frame.columns).count(name) == 1:
+        return frame[name].take(table.row_numbers - 1).reset_index(drop=True)
+    return _for_pandas(table.columns[name])
+
+
 def _for_pandas(column: Column) -> Any:
-    return pd.Categorical.from_codes(column.codes, pd.Index(column.levels)) if isinstance(column, Factor) else column
+    """Only levels in an order of their own are categories, which pandas counts even where a resample lacks them."""
+    if not isinstance(column, Factor):
+        return column
+    levels = pd.Index(column.levels, dtype="str")
+    if is_date(column):
+        levels = pd.DatetimeIndex(np.array(column.levels, "datetime64[us]"))
+    elif list(column.levels) != sorted(column.levels, key=sort_key):
+        return pd.Categorical.from_codes(column.codes, levels)
+    return levels.array.take(column.codes, allow_fill=True)
 
 
 def name_of(function: Callable[..., Any]) -> str:

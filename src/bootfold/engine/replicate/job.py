@@ -124,7 +124,7 @@ class Replicating:
                 f"weights is {experiment.weights}, but a Python function can't be given weights. "
                 "Drop the key, and use that column inside the function."
             )
-        return Function.of(statistic.expr, setting.table.columns)
+        return Function.of(statistic.expr, setting.table, experiment.dataset)
 
     def _check_size(self) -> None:
         values = sum(len(asked.names) for asked in self.asked)

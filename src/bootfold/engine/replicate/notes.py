@@ -17,10 +17,14 @@ NOTES = {
     "coefficient infinite. Those keep their place in the ordering, so the interval stands, but the bias and the "
     "standard error are undefined.",
     "undefined": "{count} of {total} replicates are undefined, and the figures come from the others. If a group is "
-    "missing from those resamples, name its column in resampling.strata.{detail}",
+    "missing from those resamples, {remedy}.{detail}",
     "inestimable": "{count} of {total} resamples can't estimate the coefficient, and the figures come from the others. "
-    "If a rare level is missing from those resamples, name its column in resampling.strata, or merge the level. "
+    "If a rare level is missing from those resamples, {remedy}, or merge the level. "
     "Otherwise the fit did not converge.",
+    "few units": "with only {count} {detail} to draw from, the interval covers less often than it claims. "
+    "interval: studentized or resampling: jackknife allows for that.",
+    "joins": "the replicates are centred {detail} standard errors from the estimate, so the interval is unreliable. "
+    "Blocks break a series where they join: give lagged values columns of their own, or use longer blocks.",
     "fallback": "{detail}",
     "few": "the interval ends among the last {count} of {total} replicates, so it is rough. Raise resampling.times, or "
     "set it to auto.",
@@ -46,6 +50,7 @@ class Notes:
 
     total: int
     several: bool
+    remedy: str = "name its column in resampling.strata"
     _remarks: dict[tuple[str, str], dict[str, int]] = field(default_factory=lambda: defaultdict(dict))
 
     def add(self, kind: str, title: str, count: int, detail: str = "") -> None:
@@ -56,7 +61,7 @@ class Notes:
         for (kind, detail), counts in self._remarks.items():
             most = max(counts.values())
             count = f"{'up to ' * (min(counts.values()) < most)}{most:,}"
-            note = NOTES[kind].format(count=count, total=f"{self.total:,}", detail=detail)
+            note = NOTES[kind].format(count=count, total=f"{self.total:,}", detail=detail, remedy=self.remedy)
             if self.several:
                 yield f"For {listed(shortened(title, 40) for title in counts)}: {note}"
             else:

@@ -13,6 +13,7 @@ from bootfold.core.columns import Floats
 from bootfold.core.errors import listed
 from bootfold.core.records import CandidateRecord, Lazy, Quantity
 from bootfold.engine.describing import tally
+from bootfold.engine.pitfalls import weight_notes
 from bootfold.engine.problem import Problem
 from bootfold.engine.replicate.bootstrapping import POOLED_DELETIONS, Bootstrapped
 from bootfold.engine.replicate.coefficients import Coefficients
@@ -26,6 +27,8 @@ from bootfold.models.parametric import Parametric
 from bootfold.schemes.bootstrap import Bootstrap
 
 _FEW_BEYOND = 5
+_FEW_UNITS = 15
+_NOTABLE_BIAS = 0.75  # in standard errors
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class _Draft:
 
     def record(self, scheme: str, more_notes: Sequence[str], **tables: Callable[[], pd.DataFrame]) -> CandidateRecord:
         candidate, table, problem = self.asked.candidate, self.setting.table, self.asked.problem
-        experiment, notes = candidate.experiment, [*self.notes, *more_notes]
+        experiment, notes = candidate.experiment, [*self.notes, *more_notes, *weight_notes(candidate.experiment, table)]
         quick = all(one.shortcut is not None for one in self.asked.calculators) and experiment.engine != "refit"
         facts: dict[str, Any] = {
             "scheme": scheme,
@@ -92,6 +95,10 @@ def bootstrap_record(asked: Asked, found: Sequence[Bootstrapped], setting: Setti
     scheme, statistics = found[0].scheme, asked.candidate.experiment.statistic
     total = len(found[0].results[0][0].replicates)
     draft = _Draft(asked, setting, Notes(total, len(asked.names) > 1), {"replicates": total})
+    if scheme.block and scheme.block_kind == "moving":
+        draft.notes.remedy = "use block_kind: circular, which draws the first and last rows as often as the others"
+    elif scheme.block:
+        draft.notes.remedy = "use shorter blocks"
     columns, separated = {}, []
     for which, at, named in asked.values():
         distribution, ends = found[which].results[at]
@@ -127,6 +134,11 @@ def _remark(notes: Notes, title: str, found: Bootstrapped, at: int, distribution
     notes.add("pooled", title, POOLED_DELETIONS * found.pooled)
     notes.add("unsettled", title, found.scheme.times == "auto" and found.unsettled > 1)
     notes.add("few", title, _FEW_BEYOND * (min(ends.low.beyond, ends.high.beyond) < _FEW_BEYOND - 1e-9))
+    scheme, units = found.scheme, found.calculator.units.total
+    if scheme.block and abs(distribution.bias) > _NOTABLE_BIAS * distribution.se > 0:
+        notes.add("joins", title, 1, f"{abs(distribution.bias) / distribution.se:.1f}")
+    elif not scheme.block and ends.method != "studentized" and distribution.se > 0:
+        notes.add("few units", title, units * (units < _FEW_UNITS), "groups" if scheme.groups else "rows")
     if ends.method == "studentized":
         errors = np.concatenate([part.values[:, at] for part in found.errors])
         notes.add("no error", title, int((np.isnan(errors) & np.isfinite(distribution.replicates)).sum()))

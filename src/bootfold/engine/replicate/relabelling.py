@@ -7,6 +7,7 @@ import numpy as np
 
 from bootfold.core.columns import Column, Factor, Floats, Ints, as_factor
 from bootfold.core.errors import BootfoldError
+from bootfold.core.levels import relabelled, sort_key
 from bootfold.engine.replicate.callables import Function
 from bootfold.engine.replicate.estimator import Estimator
 from bootfold.engine.replicate.expressions import Expression
@@ -53,5 +54,5 @@ def _numbered(labels: Column, copies: Ints) -> Column:
         return values + copies * (np.ceil(np.ptp(values)) + 1)
     count = len(labels.levels)
     pairs, codes = np.unique(copies * count + labels.codes, return_inverse=True)
-    texts = (labels.levels[pair % count] + f" ({pair // count + 1})" * (pair >= count) for pair in pairs.tolist())
-    return Factor(codes, tuple(texts))
+    texts = [labels.levels[pair % count] + f" ({pair // count + 1})" * (pair >= count) for pair in pairs.tolist()]
+    return relabelled(codes, texts, sorted(texts, key=sort_key))

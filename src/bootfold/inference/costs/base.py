@@ -3,7 +3,7 @@
 import math
 import re
 from itertools import pairwise
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -58,6 +58,10 @@ class Cost(Component):
     def check(self, scoring: Scoring) -> None:
         """Refuse a response that the cost can't score."""
 
+    def oriented(self, y: Floats, scoring: Scoring) -> Self:
+        """With `larger_is_better` settled, where only trying it on the response can tell."""
+        return self
+
     def score(self, predictions: Predictions, scoring: Scoring) -> float:
         """The cost of these predictions taken together; NaN where it is undefined."""
         raise NotImplementedError
@@ -86,7 +90,7 @@ class Cost(Component):
         if not scoring.classes:
             raise BootfoldError(
                 f"cost is {self.kind}, which scores classes, but {scoring.response} is modelled as a number. "
-                "Use a cost such as rmse, or a model for classes, such as logistic."
+                f"Use a cost such as rmse, or a model for classes. Write numbered ones as factor({scoring.response})."
             )
 
     def _needs_numbers(self, scoring: Scoring) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -38,8 +38,8 @@ class Expression(Cost):
         "probability of class 1; for more, `y` and `yhat` are the true and the most probable class. "
         "From Python, also a function of `y` and `yhat`."
     )
-    maximise: bool = Field(
-        False, description="Whether larger is better. By default only for a function named `*_score`."
+    maximise: bool | None = Field(
+        None, description="Whether larger is better. By default, if perfect predictions score more than shuffled ones."
     )
 
     @property
@@ -48,15 +48,12 @@ class Expression(Cost):
 
     @property
     def title(self) -> str:
-        return self.label or (self.expr if isinstance(self.expr, str) else self._function_name)
+        written = self.expr if isinstance(self.expr, str) else getattr(self.expr, "__name__", _OWN)
+        return self.label or written.replace("<lambda>", _OWN)
 
     @property
     def larger_is_better(self) -> bool:
-        return self.maximise if "maximise" in self.model_fields_set else self._function_name.endswith("_score")
-
-    @property
-    def _function_name(self) -> str:
-        return "" if isinstance(self.expr, str) else getattr(self.expr, "__name__", "cost").replace("<lambda>", "cost")
+        return bool(self.maximise)
 
     @property
     def continuous(self) -> bool:
@@ -65,6 +62,11 @@ class Expression(Cost):
     @property
     def _tree(self) -> Node:
         return parse(self.expr, _KEY) if isinstance(self.expr, str) else Call(_OWN, tuple(map(Name, _COLUMNS)))
+
+    @property
+    def _equates(self) -> bool:
+        tests = (node for node in walk(self._tree) if isinstance(node, Call) and node.function in ("==", "!="))
+        return any(set(test.args) == set(map(Name, _COLUMNS)) for test in tests)
 
     def _functions(self, scoring: Scoring) -> Functions:
         return scoring.functions if isinstance(self.expr, str) else Functions({_OWN: self.expr})
@@ -83,6 +85,21 @@ class Expression(Cost):
                 )
         if not names:
             raise BootfoldError(f"{_KEY} is {shortened(self.expr)}, which uses neither y nor yhat.")
+
+    def oriented(self, y: Floats, scoring: Scoring) -> Self:
+        if self.maximise is not None:
+            return self
+        classes = len(scoring.classes)
+        perfect = np.eye(classes)[y.astype(np.intp)] if classes > 2 else y
+        if classes == 2 and not self._equates:
+            perfect = y.clip(_NEARLY_CERTAIN, 1 - _NEARLY_CERTAIN)
+        shuffled = np.random.default_rng(0).permutation(perfect)
+        try:
+            best, chance = (self.score(Predictions(y, yhat, None), scoring) for yhat in (perfect, shuffled))
+        except BootfoldError:  # the real predictions will meet it too, or else it doesn't matter
+            return self
+        rounding = 1e-12 * (abs(chance) + float(np.abs(y).sum()) * (best == 0))  # a bias is 0 for both
+        return self.model_copy(update={"maximise": best - chance > rounding})
 
     def score(self, predictions: Predictions, scoring: Scoring) -> float:
         value = self._evaluated(self._tree, predictions, scoring)
@@ -124,6 +141,11 @@ class Expression(Cost):
         return None if any(isinstance(node, Call) and node.function in summarises for node in walk(loss)) else loss
 
     def _evaluated(self, node: Node, predictions: Predictions, scoring: Scoring) -> Floats:
+        if len(scoring.classes) == 2 and self._equates and (predictions.yhat % 1).any():
+            raise BootfoldError(
+                f"{_KEY} is {shortened(self.expr)}, but for two classes yhat is a probability, which never equals y. "
+                "Compare y with (yhat > 0.5), or use cost: error_rate."
+            )
         columns: Columns = {"y": predictions.y, "yhat": predictions.yhat}
         if predictions.yhat.ndim == 2:
             columns = {
@@ -140,7 +162,7 @@ def _extreme_rows(predictions: Predictions, classes: int) -> list[tuple[float, A
     y, yhat = predictions.y, predictions.yhat
     if classes > 2:
         return [((own + miss) % classes, np.eye(classes)[own]) for own in range(classes) for miss in (0, 1)]
-    if classes:
+    if classes and (yhat % 1).any():
         return list(product((0.0, 1.0), (min(yhat.min(), _NEARLY_CERTAIN), max(yhat.max(), 1 - _NEARLY_CERTAIN))))
     return list(product((y.min(), y.max()), (yhat.min(), yhat.max(), y.min(), y.max())))
 

@@ -82,7 +82,7 @@ def around_best(
     reach = max(reach, drawable(np.abs(values - values[best]) * kept).max())
     near = np.abs(values - values[best]) <= reach
     rest = drawable(np.concatenate([lows[near], highs[near], *also]))
-    return around(values[near], rest[np.abs(rest - values[best]) <= max(reach, abs(values[best]))])
+    return around(values[near], rest[np.abs(rest - values[best]) <= max(2 * reach, abs(values[best]))])
 
 
 def plain_log_ticks(axis: Axis, span: float) -> None:

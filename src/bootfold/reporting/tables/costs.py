@@ -111,7 +111,7 @@ def _after_selection(rows: Sequence[Row], digits: int) -> Grid:
     found = [(row, suffix) for row in rows for suffix in _AFTER_SELECTION if row.metric(suffix) is not None]
     grid = Grid("The winner, scored on rows that had no part in choosing it")
     if found:
-        add_varying(grid, "Settings", [row.group for row, _ in found])
+        grid.add("Settings", [row.group for row, _ in found], "label")
         grid.add("Scored", [_AFTER_SELECTION[suffix] for _, suffix in found], "label")
         mixed = add_varying(grid, "Cost", [row.quantity.title for row, _ in found])
         quantity = found[0][0].quantity
