@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import f1_score
 
 import bootfold
 from bootfold import BootfoldError
@@ -63,6 +64,19 @@ def test_an_expressions_direction(cost, larger_is_better):
         dataset = {"name": "auto", "sample": 100, "seed": seed}
         (found,) = bootfold.run(dataset=dataset, formula="mpg ~ weight", cost=cost).jobs[0].candidates
         assert found.quantities[0].larger_is_better is larger_is_better
+
+
+@pytest.mark.parametrize(
+    ("cost", "model", "larger_is_better"),
+    [
+        (f1_score, {"kind": "knn", "k": 1}, True),
+        ("mean(y * log(yhat) + (1 - y) * log(1 - yhat))", "ridge", True),
+        ("mean(abs(y - yhat) > 0.5)", "ridge", False),
+    ],
+)
+def test_the_direction_for_classes(cost, model, larger_is_better):
+    (found,) = bootfold.run(dataset="mtcars", formula="am ~ wt + hp", model=model, cost=cost).jobs[0].candidates
+    assert found.quantities[0].larger_is_better is larger_is_better
 
 
 def test_a_probability_is_not_compared_with_a_class():

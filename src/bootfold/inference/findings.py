@@ -7,7 +7,6 @@ from bootfold.core.errors import listed, shortened
 from bootfold.core.records import CandidateRecord, Quantity
 
 _MOST_NAMED = 4
-
 _MOST_CLAUSES = 3
 
 

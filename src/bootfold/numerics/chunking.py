@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from bootfold.core.columns import Ints
 
 _CELLS_A_BATCH = 4_000_000
-
 _CELLS_IN_CACHE = 250_000
 
 

@@ -95,6 +95,10 @@ def test_few_groups_get_a_note(record):
     assert not record("mtcars", "mean(mpg)").notes
 
 
+def test_a_count_of_distinct_values_gets_a_note(record):
+    assert "centred far" in " ".join(record("mtcars", lambda rows: rows.wt.nunique(), 200).notes)
+
+
 def test_blocks_that_break_an_autocorrelation_get_a_note(record):
     x = lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=301))
     assert "where they join" in " ".join(record({"x": x}, lambda rows: rows.x.autocorr(), 200, block=5).notes)

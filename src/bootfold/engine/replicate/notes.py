@@ -23,8 +23,10 @@ NOTES = {
     "Otherwise the fit did not converge.",
     "few units": "with only {count} {detail} to draw from, the interval covers less often than it claims. "
     "interval: studentized or resampling: jackknife allows for that.",
-    "joins": "the replicates are centred {detail} standard errors from the estimate, so the interval is unreliable. "
-    "Blocks break a series where they join: give lagged values columns of their own, or use longer blocks.",
+    "biased": "the replicates are centred far from the estimate, so the interval is unreliable. That is usual for a "
+    "statistic that counts distinct values or that ties disturb.",
+    "joins": "the replicates are centred far from the estimate, so the interval is unreliable. Blocks break a series "
+    "where they join: give lagged values columns of their own, or use longer blocks.",
     "fallback": "{detail}",
     "few": "the interval ends among the last {count} of {total} replicates, so it is rough. Raise resampling.times, or "
     "set it to auto.",

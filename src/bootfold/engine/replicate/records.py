@@ -27,6 +27,7 @@ from bootfold.models.parametric import Parametric
 from bootfold.schemes.bootstrap import Bootstrap
 
 _FEW_BEYOND = 5
+_ENOUGH_TO_TELL_BIAS = 100
 _FEW_UNITS = 15
 _NOTABLE_BIAS = 0.75  # in standard errors
 
@@ -135,9 +136,10 @@ def _remark(notes: Notes, title: str, found: Bootstrapped, at: int, distribution
     notes.add("unsettled", title, found.scheme.times == "auto" and found.unsettled > 1)
     notes.add("few", title, _FEW_BEYOND * (min(ends.low.beyond, ends.high.beyond) < _FEW_BEYOND - 1e-9))
     scheme, units = found.scheme, found.calculator.units.total
-    if scheme.block and abs(distribution.bias) > _NOTABLE_BIAS * distribution.se > 0:
-        notes.add("joins", title, 1, f"{abs(distribution.bias) / distribution.se:.1f}")
-    elif not scheme.block and ends.method != "studentized" and distribution.se > 0:
+    is_biased = abs(distribution.bias) > _NOTABLE_BIAS * distribution.se > 0
+    if is_biased and len(distribution.rising) >= _ENOUGH_TO_TELL_BIAS:
+        notes.add("joins" if scheme.block else "biased", title, 1)
+    if not scheme.block and ends.method != "studentized" and distribution.se > 0:
         notes.add("few units", title, units * (units < _FEW_UNITS), "groups" if scheme.groups else "rows")
     if ends.method == "studentized":
         errors = np.concatenate([part.values[:, at] for part in found.errors])

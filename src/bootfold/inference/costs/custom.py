@@ -14,19 +14,19 @@ from bootfold.core.errors import BootfoldError, shortened, suggestion
 from bootfold.inference.costs.base import Cost, Linear, linear_mean, weighted_mean
 from bootfold.inference.evidence import Predictions, Scoring
 from bootfold.language.aggregates import AGGREGATES
+from bootfold.language.bounds import (
+    TESTS,
+    bounds_of,
+)
 from bootfold.language.evaluate import CONSTANTS, check_calls, evaluate
 from bootfold.language.functions import Functions
 from bootfold.language.parser import parse
-from bootfold.language.syntax import Call, Logical, Name, Node, Number, names_in, walk
+from bootfold.language.syntax import Call, Name, Node, names_in, walk
 
 _KEY = "cost.expr"
 _OWN = "cost"  # what messages call a function that was given from Python
 _COLUMNS = ("y", "yhat")
-_TESTS = frozenset({"<", "<=", ">", ">=", "==", "!=", "!", "&", "|", "%in%"})
-_NEVER_NEGATIVE = frozenset({"abs", "sqrt", "exp", "var", "sd", "iqr", "IQR", "mad", "n", "length"})
-_WITHIN_FIRST_ARGUMENT = frozenset({"mean", "median", "quantile", "min", "max", "[", "I"})
 _NEARLY_CERTAIN = 0.01
-_ANY_NUMBER = (-math.inf, math.inf)
 
 
 class Expression(Cost):
@@ -57,7 +57,7 @@ class Expression(Cost):
 
     @property
     def continuous(self) -> bool:
-        return not any(isinstance(node, Call) and node.function in _TESTS for node in walk(self._tree))
+        return not any(isinstance(node, Call) and node.function in TESTS for node in walk(self._tree))
 
     @property
     def _tree(self) -> Node:
@@ -72,7 +72,7 @@ class Expression(Cost):
         return scoring.functions if isinstance(self.expr, str) else Functions({_OWN: self.expr})
 
     def bounds(self, scoring: Scoring) -> tuple[float, float]:
-        return _bounds(self._tree, scoring)
+        return bounds_of(self._tree, dict.fromkeys(_COLUMNS, (0.0, 1.0)) if scoring.classes else {}, scoring.functions)
 
     def check(self, scoring: Scoring) -> None:
         check_calls(self._tree, self._functions(scoring), _KEY)
@@ -91,15 +91,14 @@ class Expression(Cost):
             return self
         classes = len(scoring.classes)
         perfect = np.eye(classes)[y.astype(np.intp)] if classes > 2 else y
-        if classes == 2 and not self._equates:
+        if classes == 2 and math.isnan(self._tried(y, perfect, scoring)):  # as where it takes the log of 0
             perfect = y.clip(_NEARLY_CERTAIN, 1 - _NEARLY_CERTAIN)
-        shuffled = np.random.default_rng(0).permutation(perfect)
-        try:
-            best, chance = (self.score(Predictions(y, yhat, None), scoring) for yhat in (perfect, shuffled))
-        except BootfoldError:  # the real predictions will meet it too, or else it doesn't matter
-            return self
-        rounding = 1e-12 * (abs(chance) + float(np.abs(y).sum()) * (best == 0))  # a bias is 0 for both
-        return self.model_copy(update={"maximise": best - chance > rounding})
+        best, chance = (
+            self._tried(y, yhat, scoring) for yhat in (perfect, np.random.default_rng(0).permutation(perfect))
+        )
+        # A bias is 0 for both, but for rounding.
+        is_tied = math.isclose(best, chance, abs_tol=1e-12 * float(np.abs(y).sum()) * (best == 0))
+        return self.model_copy(update={"maximise": best > chance and not is_tied})
 
     def score(self, predictions: Predictions, scoring: Scoring) -> float:
         value = self._evaluated(self._tree, predictions, scoring)
@@ -124,19 +123,24 @@ class Expression(Cost):
         if weights is not None:
             weights = np.append(weights, weights.sum() / len(np.unique(rows)))
         scores = [
-            self.score(Predictions(np.append(y, truth), np.concatenate([yhat, [guess]]), weights), scoring)
+            self._tried(np.append(y, truth), np.concatenate([yhat, [guess]]), scoring, weights)
             for truth, guess in _extreme_rows(predictions, len(scoring.classes))
         ]
         finite = [score for score in scores if math.isfinite(score)]
         return max(finite) - min(finite) if finite else 0.0
 
+    def _tried(self, y: Floats, yhat: Floats, scoring: Scoring, weights: Floats | None = None) -> float:
+        """On made-up predictions, which a user's function may refuse."""
+        try:
+            return self.score(Predictions(y, yhat, weights), scoring)
+        except BootfoldError:
+            return math.nan
+
     def _loss(self, scoring: Scoring) -> Node | None:
         """The expression for each row, if the cost is its plain mean."""
         match loss := self._tree:
-            case Call("mean", (averaged,), keywords) if "mean" not in scoring.functions and "trim" not in dict(
-                keywords
-            ):
-                loss = averaged
+            case Call("mean", (averaged,), ()) | Call("mean", (averaged,), (("na.rm", _),)):
+                loss = loss if "mean" in scoring.functions else averaged
         summarises = (*AGGREGATES, "[")
         return None if any(isinstance(node, Call) and node.function in summarises for node in walk(loss)) else loss
 
@@ -165,46 +169,3 @@ def _extreme_rows(predictions: Predictions, classes: int) -> list[tuple[float, A
     if classes and (yhat % 1).any():
         return list(product((0.0, 1.0), (min(yhat.min(), _NEARLY_CERTAIN), max(yhat.max(), 1 - _NEARLY_CERTAIN))))
     return list(product((y.min(), y.max()), (yhat.min(), yhat.max(), y.min(), y.max())))
-
-
-def _bounds(node: Node, scoring: Scoring) -> tuple[float, float]:
-    """A range that holds every value of an expression, as far as its form shows."""
-    match node:
-        case Number(value) | Logical(value):
-            return float(value), float(value)
-        case Name(name) if name in _COLUMNS and scoring.classes:
-            return 0.0, 1.0
-        case Call(function, args) if args and function not in scoring.functions:
-            return _bounds_of_call(function, [_bounds(argument, scoring) for argument in args])
-    return _ANY_NUMBER
-
-
-def _bounds_of_call(function: str, args: list[tuple[float, float]]) -> tuple[float, float]:
-    lows, highs = zip(*args, strict=True)
-    if function in _TESTS:
-        return 0.0, 1.0
-    if function in _WITHIN_FIRST_ARGUMENT:
-        return args[0]
-    match function, args:
-        case "cor", _:
-            return -1.0, 1.0
-        case "+", _:
-            return sum(lows), sum(highs)
-        case "-", [(low, high)]:
-            return -high, -low
-        case "ifelse", [_, _, _]:
-            return min(lows[1:]), max(highs[1:])
-        case "pmax", _:
-            return max(lows), max(highs)
-        case "pmin", _:
-            return min(lows), min(highs)
-        case "abs", [(low, high)]:
-            return 0.0, max(-low, high)
-        case "^", [(low, high), (power, same)] if power == same > 0 and (low >= 0 or power % 2 == 0):
-            return 0.0, 1.0 if max(-low, high) <= 1 else math.inf
-        case "*", [first, second]:
-            corners = [a * b if a and b else 0.0 for a in first for b in second]
-            return min(corners), max(corners)
-    if function in _NEVER_NEGATIVE or (function in ("/", "sum") and min(lows) >= 0):
-        return 0.0, math.inf
-    return _ANY_NUMBER
