@@ -227,3 +227,11 @@ def test_thinning_hides_no_influential_row():
     plot = results.figures()["jackknife"]
     assert texts(plot) == ["rows 1, 2, 3, 4"]
     assert line(plot, "One row").get_xdata()[:6].tolist() == [1, 2, 3, 4, 5, 6]
+
+
+def test_the_parts_of_unordered_candidates_are_stacked_bars():
+    truth = {"n": 40, "columns": {"x": "normal(0, 1)"}, "mean": "sin(x)"}
+    scheme = {"kind": "simulation", "times": 10, "test": 100}
+    results = bootfold.run(dataset={"simulate": truth}, formula="y ~ x", model=["lm", "knn"], resampling=scheme)
+    bars = results.figures()["bias_variance"].axes[0].patches
+    assert sum(bar.get_width() for bar in bars) == pytest.approx(results.table.mse.sum())

@@ -130,3 +130,11 @@ def test_a_candidate_that_is_run_again_alone_appears_once():
     keys = {"dataset": "mtcars", "formula": "mpg ~ wt"}
     listed, alone = bootfold.run(model=["lm", "knn"], **keys), bootfold.run(model="knn", **keys)
     assert sorted(Overview([*listed.jobs, *alone.jobs]).table.rmse) == sorted(listed.table.rmse)
+
+
+def test_a_lone_candidate_over_seeds_gives_its_range():
+    results = bootfold.run(dataset="mtcars", formula="mpg ~ wt", sweep={"seed": "1..4"})
+    assert (
+        results.finding
+        == f"Over 4 seeds, RMSE ran from {results.table.rmse.min():.3f} to {results.table.rmse.max():.3f}."
+    )

@@ -148,7 +148,7 @@ class _Compiler:
         if (
             has_text
             or function in ("c", ":")
-            or (function == "round" and not all(isinstance(a, Fixed) for a in args[1:]))
+            or (function in ("round", "%in%") and not all(isinstance(a, Fixed) for a in args[1:]))
         ):
             raise Unsuitable
         return self.once(lambda key: Applied(key, function, args), function, *args)

@@ -103,3 +103,8 @@ def test_blocks_that_break_an_autocorrelation_get_a_note(record):
     x = lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=301))
     assert "where they join" in " ".join(record({"x": x}, lambda rows: rows.x.autocorr(), 200, block=5).notes)
     assert "where they join" not in " ".join(record({"x": x[1:], "lag": x[:-1]}, "cor(x, lag)", 200, block=5).notes)
+
+
+def test_a_set_that_changes_with_the_resample(record):
+    found = record("mtcars", ["mean(cyl %in% median(cyl))", "mean(cyl == median(cyl))"], 50)
+    np.testing.assert_allclose(*found.tables["replicates"].to_numpy().T)
