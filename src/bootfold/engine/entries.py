@@ -35,7 +35,7 @@ class Entry:
             if not by_class and cost.kind != "expression" and not self.model.gives_probabilities:
                 raise BootfoldError(
                     f"cost is {cost.kind}, which needs probabilities, but {self.model.phrase()} predicts only classes. "
-                    "Use error_rate, or an estimator that has predict_proba."
+                    "Use error_rate, or an estimator that has predict_proba, such as CalibratedClassifierCV around it."
                 )
 
     def scale(self, response: str | None = None) -> str:

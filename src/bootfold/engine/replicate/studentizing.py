@@ -14,7 +14,7 @@ from bootfold.core.workers import Workers
 from bootfold.engine.replicate.estimator import Answers
 from bootfold.engine.replicate.expressions import Expression
 from bootfold.engine.replicate.loop import Calculator, Found
-from bootfold.engine.replicate.planning import order_statistics
+from bootfold.engine.replicate.planning import SHORT, order_statistics
 from bootfold.numerics.batches import Batch, Picked, whole
 from bootfold.numerics.units import Units, runs_of
 from bootfold.schemes.bootstrap import Bootstrap
@@ -64,17 +64,22 @@ class Studentizer:
         return self._spread(changes.T, inner.units, None)
 
     def _bootstrapped(self, batch: Batch, place: int) -> Floats:
-        inner, scheme = self._inside(batch, place), self.scheme
-        draws = (
-            Blocks(inner.units, self.streams, scheme.block, scheme.block_kind)
-            if scheme.block
-            else order_statistics([inner], self.streams) or Picks(inner.units, self.streams)
-        )
         # Seeded by the resample itself, which is the same whichever task it falls in.
-        drawn = batch.drawn(place)
+        drawn, scheme = batch.drawn(place), self.scheme
         generator = self.streams.generator("inner bootstrap", int(drawn @ np.arange(1, len(drawn) + 1)) % 2**63)
-        sizes = np.diff([*range(0, INNER_RESAMPLES, draws.page_size), INNER_RESAMPLES]).tolist()
-        values = np.concatenate([inner.values(draws.draw(generator, size), range(size)).values for size in sizes])
+        units = batch.units.of_resample(drawn)
+        picks = (
+            Blocks(units, self.streams, scheme.block, scheme.block_kind) if scheme.block else Picks(units, self.streams)
+        )
+        if units.count <= SHORT:
+            # Picks of its picks are picks of the table, so the statistic needn't be compiled again.
+            inner = Picked(batch.units, drawn[picks.draw(generator, INNER_RESAMPLES).picks])
+            values = self.calculator.values(inner, range(INNER_RESAMPLES)).values
+        else:
+            inside = self._inside(batch, place)
+            draws = (not scheme.block and order_statistics([inside], self.streams)) or picks
+            sizes = np.diff([*range(0, INNER_RESAMPLES, draws.page_size), INNER_RESAMPLES]).tolist()
+            values = np.concatenate([inside.values(draws.draw(generator, size), range(size)).values for size in sizes])
         return np.array([_finite_spread(column) for column in values.T])
 
     def _inside(self, batch: Batch, place: int) -> Calculator:
