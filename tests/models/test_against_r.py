@@ -110,8 +110,85 @@ def test_a_level_without_events_separates_every_fold(model):
     assert found.metrics["separated_folds"] == 3
 
 
+@pytest.mark.parametrize("engine", ["auto", "refit"])
+def test_a_very_flat_maximum_is_reached_and_not_taken_for_separation(engine):
+    """R's figure is with epsilon = 1e-15. The third fold's coefficients are finite, and as large as 350."""
+    results = bootfold.run(
+        dataset="mtcars",
+        formula="vs ~ ns(disp, df = 3)",
+        model={"kind": "glm", "family": "binomial", "link": "probit"},
+        weights="hp",
+        resampling={"kind": "kfold", "k": 3, "groups": "carb"},
+        engine=engine,
+    )
+    assert results.table.separated_folds[0] == 1
+    assert results.predictions().set_index("row").yhat[4] == pytest.approx(0.8338738583, rel=1e-7)
+
+
 def test_a_fit_without_a_maximum_is_counted():
     model = {"kind": "glm", "family": "binomial", "link": "log"}
     found = first(dataset="mtcars", formula="am ~ wt", model=model, resampling={"kind": "kfold", "k": 3}, cost="mse")
     assert found.metrics["unconverged_folds"] == 3
     assert any("did not converge" in note for note in found.notes)
+
+
+@pytest.mark.parametrize(
+    ("family", "link", "x", "y", "mse", "slope"),
+    [
+        (
+            "Gamma",
+            "identity",
+            [1.4, -1.2, -0.7, -0.5, -0.6, 0, -0.8, 0.5, -1.9, 0.9, 0.3, 1.7],
+            [2.4, 1.2, 7.3, 32.2, 15, 1.8, 2.2, 2, 0.3, 1.9, 4.6, 2.2],
+            149.294789366,
+            4.289800911,
+        ),
+        (
+            "gaussian",
+            "inverse",
+            [-0.1, -0.2, -0.7, 1.8, -1, 0.5, -0.5, 1.4, 1.2, 0.4, 0.6, -0.9],
+            [1, 5.1, 1.8, 1.7, 1.3, 1.1, 0.6, 5.8, 5.8, 2.5, 2.4, 0.6],
+            21.1742713253,
+            -0.1119945641,
+        ),
+        (
+            "gaussian",
+            "inverse",
+            [0.2, 1.2, 1.5, -0.9, -0.2, -1.4, -1.2, 1.7, 0.5, 0.7, -0.9, 0.2],
+            [0.5, 7, 9.9, 9.6, 2.9, 1.7, 3.1, 87.2, 14.1, 12.7, 1.1, 3.7],
+            516.0188578926,
+            -0.2570494664,
+        ),
+    ],
+)
+def test_of_several_maxima_each_fit_finds_the_one_that_r_finds(family, link, x, y, mse, slope):
+    model = {"kind": "glm", "family": family, "link": link}
+    given = {"dataset": pd.DataFrame({"x": x, "y": y}), "formula": "y ~ x", "model": model}
+    assert first(**given, resampling="loocv", cost="mse").metrics["mse"] == pytest.approx(mse, rel=1e-6)
+    resampled = bootfold.run(**given, statistic="coef", resampling="jackknife")
+    assert resampled.table.x[0] == pytest.approx(slope, rel=1e-6)
+
+
+def relative_risk(seed, engine):
+    draw = np.random.default_rng(seed)
+    table = pd.DataFrame({"x": draw.normal(size=30)})
+    table["y"] = (table.x + 2 * draw.normal(size=30) > 1) * 1
+    model = {"kind": "glm", "family": "binomial", "link": "log"}
+    return table, first(dataset=table, formula="y ~ x", model=model, resampling="holdout", engine=engine)
+
+
+@pytest.mark.parametrize("engine", ["auto", "refit"])
+@pytest.mark.parametrize("seed", [4, 15, 81])
+def test_a_maximum_that_full_steps_circle_or_overshoot_is_reached(seed, engine):
+    table, found = relative_risk(seed, engine)
+    intercept, slope = found.tables["coefficients"].estimate
+    risks = np.exp(intercept + slope * table.x)
+    scores = (table.y - risks) / (1 - risks)
+    assert [scores.sum(), scores @ table.x] == pytest.approx([0, 0], abs=1e-5)
+
+
+@pytest.mark.parametrize("engine", ["auto", "refit"])
+@pytest.mark.parametrize("seed", [19, 88, 235])
+def test_a_fit_that_sticks_where_a_risk_reaches_1_has_not_converged(seed, engine):
+    _, found = relative_risk(seed, engine)
+    assert any("did not converge" in note and "the fit to all rows" in note for note in found.notes)

@@ -51,7 +51,7 @@ MODELS = {
     "gamma": {"formula": "positive ~ a + b", "model": glm("gamma")},
     "log gamma": {"formula": "positive ~ a + b", "model": glm("gamma", "log")},
     "inverse Gaussian": {"formula": "positive ~ a", "model": glm("inverse_gaussian")},
-    "log Gaussian": {"formula": "positive ~ a + b", "model": glm("gaussian", "log")},
+    "square-root Poisson": {"formula": "I(count + 1) ~ a + b", "model": glm("poisson", "sqrt")},
     "negative binomial": {"formula": "count ~ a + g", "model": glm("negative_binomial", theta=3)},
     "ridge path": {
         "formula": "number ~ a + b + g + spike",

@@ -44,7 +44,7 @@ class Generalised(Parametric):
         return self.likelihood(0) == family_named("gaussian")
 
     def by_statsmodels(self, sample: Sample, columns: Floats) -> Any:
-        return self._maximised(sample, columns)[0]
+        return maximised(self.likelihood(sample.classes), sample, columns)[0]
 
     def fit(self, sample: Sample) -> Fit:
         if self._is_least_squares:
@@ -53,43 +53,15 @@ class Generalised(Parametric):
         if not basis.rank:
             return _fit_of(self.likelihood(sample.classes), basis, np.zeros(0))
         with convergence_failures(), np.errstate(all="ignore"):
-            results, trouble = self._maximised(sample, basis.of(sample.design).T)
+            results, trouble = maximised(self.likelihood(sample.classes), sample, basis.of(sample.design).T)
         fit = np.full(basis.rank, np.nan) if results is None else results.params
         return _fit_of(self.likelihood(sample.classes), basis, fit, trouble)
-
-    def _maximised(self, sample: Sample, columns: Floats) -> tuple[Any, Trouble]:
-        """Iterates as R does, and on to full precision unless the rows turn out to be separated."""
-        from statsmodels.genmod.generalized_linear_model import GLM
-
-        whole = likelihood_of(self.likelihood(sample.classes), sample, columns.T, 0.0, Workers())
-        family, used = whole.family, whole.weights > 0
-        model = GLM(
-            whole.y[used], columns[used], family.statsmodels, whole.offset[used], var_weights=whole.weights[used]
-        )
-
-        def iterated(start: Floats | None, **stopping: Any) -> Any:
-            try:
-                results = model.fit(start, use_t=family.has_dispersion, **stopping)
-            except (ValueError, np.linalg.LinAlgError):
-                return None
-            return results if np.isfinite(family.score(whole.eta(results.params), whole.y)).all() else None
-
-        def polished(start: Floats | None) -> Any:
-            if start is None:
-                return None
-            results = iterated(start, tol_criterion="params", atol=1e-11 / whole.reach, rtol=1e-13, maxiter=200)
-            return results if results is not None and results.converged else None
-
-        rough = iterated(None, **_AS_R_STOPS)
-        if rough is not None and whole.separated_rows(rough.params).any():
-            return rough, "separated"
-        # statsmodels takes full steps, which can leave the range of a link. Halved steps find it a safe start.
-        results = polished(rough and rough.params) or polished(whole.maximum())
-        return (results, None) if results is not None else (rough, "unconverged")
 
     def fits(self, siblings: Sequence[Self], sample: Sample) -> list[Fit] | None:
         if self._is_least_squares:
             return LinearModel().fits([], sample)
+        if self.likelihood(sample.classes).start_matters:
+            return None
         basis, likelihood = self._posed(sample, Workers())
         fit = likelihood.maximum()
         return None if fit is None else [_fit_of(likelihood.family, basis, fit)]
@@ -99,6 +71,8 @@ class Generalised(Parametric):
     ) -> list[Shortcut] | None:
         if self._is_least_squares:
             return LinearModel().shortcuts([], sample, plan, workers)
+        if self.likelihood(sample.classes).start_matters:
+            return None
         basis, likelihood = self._posed(sample, workers)
         if (fit := likelihood.maximum()) is None:
             return self._beside_separated_rows(sample, likelihood, plan, workers)
@@ -127,7 +101,7 @@ class Generalised(Parametric):
         if not isinstance(plan, Partition) or not plan.leaves_one_out or len(plan) < 2 or not len(likelihood.columns):
             return None
         with convergence_failures(), np.errstate(all="ignore"):
-            results, trouble = self._maximised(sample, likelihood.columns.T)
+            results, trouble = maximised(likelihood.family, sample, likelihood.columns.T)
             if trouble != "separated":
                 return None
             separated = likelihood.separated_rows(results.params)
@@ -180,6 +154,43 @@ def likelihood_of(family: Family, sample: Sample, columns: Floats, least: float,
     weights = np.ones(n) if sample.weights is None else sample.weights
     offset = np.zeros(n) if offset is None else offset
     return Likelihood(family, columns, sample.y, weights, offset, least, Workers(workers.count))
+
+
+def maximised(family: Family, sample: Sample, columns: Floats) -> tuple[Any, Trouble]:
+    """Iterates as R does, and on to full precision unless the rows turn out to be separated."""
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    whole = likelihood_of(family, sample, columns.T, 0.0, Workers())
+    used = whole.weights > 0
+    model = GLM(whole.y[used], columns[used], family.statsmodels, whole.offset[used], var_weights=whole.weights[used])
+
+    def iterated(start: Floats | None, **stopping: Any) -> Any:
+        try:
+            results = model.fit(start, use_t=family.has_dispersion, **stopping)
+        except (ValueError, np.linalg.LinAlgError):
+            return None
+        return results if np.isfinite(family.score(whole.eta(results.params), whole.y)).all() else None
+
+    def polished(start: Floats | None) -> Any:
+        if start is None:
+            return None
+        results = iterated(start, tol_criterion="params", atol=1e-11 / whole.reach, rtol=1e-13, maxiter=200)
+        return results if results is not None and results.converged else None
+
+    # R starts these families from the responses themselves, and statsmodels from halfway to their mean.
+    starts_at_y = family.start_matters and family.has_dispersion and (whole.y > 0).all()
+    rough = iterated(whole.step_from(family.statsmodels.link(whole.y)) if starts_at_y else None, **_AS_R_STOPS)
+    # statsmodels takes full steps, which can circle a maximum or stick at the end of a link's range. Halved steps
+    # don't, and they reach a maximum so flat that rows short of it look separated.
+    if (peak := whole.maximum(rough.params if rough and family.start_matters else None)) is not None:
+        results = polished(peak) or iterated(peak, maxiter=1)
+    elif rough is not None and whole.separated_rows(rough.params).any():
+        return rough, "separated"
+    else:
+        results = polished(rough and rough.params)
+    if results is None:
+        return rough, "unconverged"
+    return results, None if whole.are_inside(results.params[np.newaxis])[0] else "unconverged"
 
 
 def _fit_of(family: Family, basis: Basis, fit: Floats, trouble: Trouble = None) -> Fit:

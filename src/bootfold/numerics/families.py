@@ -19,6 +19,14 @@ LINKS = {
     "inverse_gaussian": ("1/mu^2", "inverse", "identity", "log"),
     "negative_binomial": ("log", "identity", "sqrt"),
 }
+# Their log-likelihoods are not concave.
+_LINKS_WITH_SEVERAL_MAXIMA = {
+    "gaussian": ("log", "inverse"),
+    "binomial": ("cauchit",),
+    "gamma": ("identity",),
+    "inverse_gaussian": ("identity", "log"),
+    "negative_binomial": ("identity", "sqrt"),
+}
 _STATSMODELS_NAMES = {
     "gaussian": "Gaussian", "binomial": "Binomial", "poisson": "Poisson", "gamma": "Gamma",
     "inverse_gaussian": "InverseGaussian", "negative_binomial": "NegativeBinomial", "identity": "Identity",
@@ -50,6 +58,11 @@ class Family:
     @property
     def eta_has_units(self) -> bool:
         return self.link in ("identity", "inverse", "sqrt", "1/mu^2")
+
+    @property
+    def start_matters(self) -> bool:
+        """Whether there can be several maxima, so that where a fit starts decides where it ends."""
+        return self.link in _LINKS_WITH_SEVERAL_MAXIMA.get(self.name, ())
 
     def mean(self, eta: Floats) -> Floats:
         if self.link == "identity":

@@ -18,6 +18,7 @@ TOLERANCE = 1e-8  # on the worst row's linear predictor, by an estimate that err
 _MOST_STEPS = 100
 _SLOW = 0.12  # a step that shrinks by less than this gets a fresh Hessian
 _FLAT = 1e-8  # information this small, relative to the largest, means separation or lost rank
+_AT_THE_END = 1e-6  # a linear predictor this near 0 is at the end of its range
 _CELLS_A_BLOCK = 48_000
 _CELLS_A_TASK = 600_000
 _PILOT_ROWS_A_COLUMN = 300
@@ -99,12 +100,13 @@ class Likelihood:
             return inverted, least > _FLAT * np.maximum(typical, 1)
         return inverted, least > _FLAT * typical
 
-    def maximum(self) -> Floats | None:
+    def maximum(self, near: Floats | None = None) -> Floats | None:
         """The fit to all rows, or None where there is no finite maximum or it can't be reached."""
         if not len(self.columns):
             return None
         everything = self.weights[np.newaxis]
-        for start in (self._pilot, self._first_step, self._constant):
+        starts: list[Callable[[], Floats | None]] = [lambda: near, self._pilot, self._first_step, self._constant]
+        for start in starts:
             with np.errstate(all="ignore"):
                 guess = start()
             if guess is not None:
@@ -123,7 +125,9 @@ class Likelihood:
         return replace(self, columns=columns, y=self.y[some], weights=weights, offset=self.offset[some]).maximum()
 
     def _first_step(self) -> Floats:
-        eta = self.family.starting_eta(self.y)
+        return self.step_from(self.family.starting_eta(self.y))
+
+    def step_from(self, eta: Floats) -> Floats:
         curvatures = self.family.curvature(eta, self.y)
         pulls = curvatures * (eta - self.offset) + self.family.score(eta.copy(), self.y)
         inverse = inverses(weighted_products(self.columns, (curvatures * self.weights)[np.newaxis]))[0][0]
@@ -167,7 +171,14 @@ class Likelihood:
             fits[active] += steps
             last_steps, last_sizes = np.where(overshot[:, np.newaxis], -steps, steps), sizes
             converged[active[done]] = True
-        return fits, converged
+        return fits, converged & self.are_inside(fits)
+
+    def are_inside(self, fits: Floats) -> Mask:
+        """Steps also vanish, short of a maximum, where a link lets a risk reach 1 or an expected count reach 0."""
+        family = self.family
+        if family.has_dispersion or not (family.eta_has_units or (family.name, family.link) == ("binomial", "log")):
+            return np.ones(len(fits), bool)
+        return np.abs(self.eta(fits)[:, self.weights > 0]).min(axis=1) > _AT_THE_END
 
     def separated_rows(self, fit: Floats) -> Mask:
         """The rows that another step, from a fit that has stopped improving, would still push out to 0 or 1.

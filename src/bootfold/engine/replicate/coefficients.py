@@ -14,7 +14,8 @@ from bootfold.core.workers import Workers
 from bootfold.engine.replicate.estimator import Answers, Estimator, Shortcut
 from bootfold.language.design import Design
 from bootfold.models.base import Sample
-from bootfold.models.glm import likelihood_of
+from bootfold.models.glm import likelihood_of, maximised
+from bootfold.models.quiet import convergence_failures
 from bootfold.numerics.batches import Batch
 from bootfold.numerics.chunking import chunks
 from bootfold.numerics.deletion import Deletions
@@ -55,7 +56,9 @@ class Coefficients(Estimator):
             residuals = y - system.level - system.fit @ system.coordinates
             likelihood = replace(likelihood, y=residuals, offset=np.zeros(design.n))
             return cls(keys, system.coefficients(system.fit)[basis.kept], likelihood, 0 * system.fit, mixtures, design)
-        if (fit := likelihood.maximum()) is None:
+        with convergence_failures(), np.errstate(all="ignore"):
+            as_in_r = maximised(family, sample, likelihood.columns.T)[0] if family.start_matters else None
+        if (fit := likelihood.maximum(as_in_r and as_in_r.params)) is None:
             endless = np.isinf(estimable_fit(likelihood, np.zeros(basis.rank), mixtures))
             if not endless.any():
                 raise BootfoldError("The fit to all rows did not converge. Simplify the formula, or change the link.")
