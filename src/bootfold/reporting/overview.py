@@ -129,7 +129,7 @@ class Overview:
             return self.groups[0], self.groups[0].order[0]
         if self.contest is None:
             return None
-        at = int(self.contest.wins.argmax())
+        at = self.contest.usual_winner
         return next(group for group in self.groups if rank_of(group.candidates[at]) == 1), at
 
     def leaders(self, most: int) -> list[Place]:

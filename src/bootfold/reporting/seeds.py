@@ -37,6 +37,10 @@ class SeedStudy:
         return (self.metric("rank") == 1).sum(axis=0)
 
     @property
+    def usual_winner(self) -> int:
+        return int(self.wins.argmax())
+
+    @property
     def is_contest(self) -> bool:
         return len(self.labels) > 1 and bool(self.wins.any())
 

@@ -101,7 +101,7 @@ def _winner(overview: Overview) -> CandidateRecord | None:
         return best if rank_of(best) == 1 else None
     if (study := overview.contest) is None:
         return None
-    at, cost = int(study.wins.argmax()), study.quantity.name
+    at, cost = study.usual_winner, study.quantity.name
     return replace(study.seeds[0][at], metrics={cost: study.metric(cost)[:, at].mean(), "wins": study.wins[at]})
 
 

@@ -42,6 +42,11 @@ class OverClasses(Rate):
         values, influences = zip(*defined, strict=True)
         return Linear(sum(values) / len(defined), sum(influences[1:], influences[0]) / len(defined))
 
+    def deciding_share(self, predictions: Predictions, scoring: Scoring) -> float:
+        """A cost that needs both classes rests on the rarer one."""
+        share = positive_share(predictions)
+        return min(share, 1 - share) or 1.0
+
 
 def memberships(predictions: Predictions) -> Iterator[Floats]:
     """How far each row belongs to class 1, or to each of more than two classes."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from bootfold.core.columns import Floats
 from bootfold.inference.costs.base import Linear
-from bootfold.inference.costs.classes import OverClasses, memberships, positive_share, votes
-from bootfold.inference.evidence import Predictions, Scoring
+from bootfold.inference.costs.classes import OverClasses, memberships, votes
+from bootfold.inference.evidence import Predictions
 
 _TIED = 1e-12
 
@@ -47,10 +47,6 @@ class _OfRanks(OverClasses):
             positives, negatives = votes(truth, predictions), votes(1 - truth, predictions)
             has_both = positives.any() and negatives.any()
             yield self._of(_Ranking(scores, positives, negatives)) if has_both else Linear(math.nan, scores)
-
-    def deciding_share(self, predictions: Predictions, scoring: Scoring) -> float:
-        share = positive_share(predictions)
-        return min(share, 1 - share) or 1.0
 
 
 class AreaUnderCurve(_OfRanks):

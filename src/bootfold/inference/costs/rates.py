@@ -110,10 +110,6 @@ class BalancedAccuracy(_CountedByClass):
                 yield linear_mean(1 - guess, votes(1 - truth, predictions))
             yield linear_mean(guess, votes(truth, predictions))
 
-    def deciding_share(self, predictions: Predictions, scoring: Scoring) -> float:
-        share = positive_share(predictions)
-        return min(share, 1 - share) or 1.0
-
 
 class Precision(_CountedByClass):
     """The share of class 1 among the rows predicted as it; for more classes, the mean over those ever predicted."""

@@ -19,9 +19,7 @@ def _spread(study: SeedStudy) -> Plot:
     quantity, values = study.quantity, study.metric(study.quantity.name)
     middle = np.median(values, axis=0)
     low, high = np.quantile(values, [0.1, 0.9], axis=0, method="nearest")
-    window = (
-        around_best(middle, low, high, int(study.wins.argmax()), values.ravel()) if study.is_contest else around(values)
-    )
+    window = around_best(middle, low, high, study.usual_winner, values.ravel()) if study.is_contest else around(values)
     title = _titled(f"{heading_of(quantity)} under {len(values):,} seeds", study)
     caption = f"{heading_of(quantity)} under each seed, and its median. The spread is due to random draws alone."
     values = values[thinned(len(values), _MOST_SEEDS)]
